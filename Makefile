@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test lint docs validate validate-quick benchmark
+.PHONY: example test lint docs validate validate-quick benchmark benchmark-quick
 
 example: .venv/.installed
 	$(BIN)/finecal example --out example-results
@@ -26,6 +26,9 @@ validate-quick: .venv/.installed-dev
 
 benchmark: .venv/.installed-dev
 	$(BIN)/python -m benchmarks
+
+benchmark-quick: .venv/.installed-dev
+	$(BIN)/python -m benchmarks --quick
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -65,4 +65,4 @@ def main(package: str, parts: Mapping[str, Callable[[Any], Iterable[tuple[str, s
 def _put(block: str, text: str) -> None:
     place = re.compile(rf"(?<=<!-- {block} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     (page,) = (page for page in DOCS.glob("*.md") if place.search(page.read_text()))
-    page.write_text(place.sub(lambda _: f"\n{text}\n\n", page.read_text()))
+    page.write_text(place.sub(lambda _: f"\n{text}\n\n", page.read_text(), count=1))

@@ -47,6 +47,8 @@ def _experiments(name: str, seed: int) -> Iterator[tuple[tuple, fc.Design, fc.Ca
             yield ("grid", kind, *cell), design, _cause(*cell), {"strategies": strategies}
             yield ("99%", kind, *cell), design, _cause(*cell), {"level": 0.99}
         if kind == "failure":
+            for cell in product(FREQUENCIES, ODDS_RATIOS[1:]):
+                yield ("completed", *cell), design, _cause(*cell), {"uneven": "impute"}
             continue
         yield ("wide prior", kind), design, _cause(0.1, 1.2), {"prior_sd": 0.4**0.5}
         for fold in (1, 10):
@@ -114,6 +116,9 @@ def _rows(t: Trials, grid: pl.DataFrame) -> Iterator[tuple[str, str, str]]:
         medians = (percent(cells[name].median(), count) for name in ("coverage", "coverage_99"))
         label = kind.replace("failure", "array with 5% failure")
         yield f"Median coverage of 95% and 99% sets, {label}", published[kind], ", ".join(medians)
+    cells = product(FREQUENCIES, ODDS_RATIOS[1:])
+    completed = np.median([t.of("completed", *cell).select(HOLDS.mean()).item() for cell in cells])
+    yield "The same for 95% sets, with finecal's `--uneven impute`", "", percent(completed, count)
 
     def both(figure: Any) -> str:
         return " and ".join(figure(kind) for kind in ("sequence", "array"))
