@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from finecal.errors import InputError
 from finecal.regions import Region, RegionSet, chromosome, read_bed
 from finecal.tables import read_tsv, write_table
 
@@ -41,3 +42,17 @@ def test_bed_counts_from_zero_and_leaves_the_end_out(tmp_path):
     variants = pl.DataFrame({"chrom": ["1"] * 4 + ["2"], "pos": [99, 100, 101, 102, 100]})
     held = RegionSet(read_bed(tmp_path / "a.bed")).holds(variants)
     assert held.tolist() == [False, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("chr1\tNA\t50\nchr1\t99\t101\n", "empty or incomplete"),
+        ("chrom,start,end\nchr1,1O,50\nchr1,99,101\n", "'1O', which is not a number"),
+        ("name\tchr\tstart\tend\nAPOE\t19\t99\t101\n", "first three columns"),
+    ],
+)
+def test_a_faulty_bed_is_refused_even_in_its_first_row(tmp_path, text, message):
+    (tmp_path / "a.bed").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_bed(tmp_path / "a.bed")

@@ -231,7 +231,17 @@ def _find_start(lines: list[str], score: Score, has_header: bool) -> tuple[int, 
                 best = rank, place, separator
         if not has_header and best[0][0] > 0:
             break
-    return best[1], best[2]
+    _, place, separator = best
+    while not has_header and place and _is_like(lines[place - 1], lines[place], separator):
+        place -= 1
+    return place, separator
+
+
+def _is_like(line: str, row: str, separator: str) -> bool:
+    """Whether a line is a row with a faulty cell, and not a title or a header."""
+    fields = _split(line, separator)
+    shaped = len(fields) == len(_split(row, separator)) and fields[0][:1] not in ("", "#")
+    return shaped and any(re.fullmatch(r"[-−]?\d[\d.,]*", field) for field in fields[1:])
 
 
 def _field_counts(data: bytes, separator: int, quoted: bool) -> tuple[IntArray, IntArray]:

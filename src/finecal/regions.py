@@ -130,6 +130,11 @@ def read_bed(path: PathLike) -> pl.DataFrame:
 
     table = TextTable(path, is_interval, has_header=False)
     require(len(table.columns) >= 3, f"{path}: a BED file needs chromosome, start and end.")
+    above = re.findall(r"[^\s,;#]+", table.preamble.rstrip().rpartition("\n")[2].lower())
+    require(
+        len(above) != len(table.columns) or "start" not in above[2],
+        f"{path}: a BED file's first three columns must be chromosome, start and end.",
+    )
     raw = table.read(dict.fromkeys(table.columns[:6], pl.String))
     start, end = (as_positions(raw[column], table.name) for column in "23")
     bed = raw.select(

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 import finecal as fc
 from finecal.pipeline import batch
 from finecal.pipeline.folder import WORK
+from finecal.pipeline.manifest import as_options
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,12 @@ def test_a_bad_manifest_is_refused(tmp_path, text, message):
     (tmp_path / "m.tsv").write_text(text)
     with pytest.raises(fc.InputError, match=message):
         fc.batch(tmp_path / "m.tsv", out=tmp_path / "out")
+
+
+def test_a_count_with_a_point_before_three_digits_is_not_guessed(tmp_path):
+    assert as_options({"n": "12,000", "level": "0,950"}, tmp_path) == {"n": 12000, "level": 0.95}
+    with pytest.raises(fc.InputError, match="thousands or decimals"):
+        as_options({"n": "12.000"}, tmp_path)
 
 
 @pytest.fixture

@@ -163,6 +163,14 @@ def test_annotations_and_weights_multiply_the_prior(locus, bed, tmp_path):
         assert pip[second["id"]] / pip[top["id"]] == pytest.approx(10 * second["pip"] / top["pip"])
 
 
+def test_an_annotation_that_reaches_no_locus_is_named(locus, tmp_path):
+    for chrom in ("20", "21"):
+        (tmp_path / f"{chrom}.bed").write_text(f"{chrom}\t0\t90000000\n")
+    result = fc.run(locus.gwas((7.0,)), annotation=dict.fromkeys(tmp_path.glob("*.bed"), 10))
+    (note,) = (note for note in result.record["notes"] if "overlaps no locus" in note)
+    assert "21.bed" in note
+
+
 def test_a_long_chain_is_split_in_its_gaps():
     positions = np.arange(1, 1500) * 10_000
     z = np.where(positions % 900_000 < 50_000, 9.0, 0.1)

@@ -66,6 +66,7 @@ def write_panel(kind, folder, variants, genotypes, program=None):
             pl.DataFrame(r, variants["id"].to_list()).insert_column(0, variants["id"]).write_csv(
                 path
             )
+            path.write_text("LD of our locus" + "," * len(r) + "\n" + path.read_text())
             variants.write_csv(folder / "list.csv")
             return {"ld": path, "ld_samples": 300, "ld_variants": folder / "list.csv"}
         np.save(path, r) if kind == "npy" else np.savetxt(path, r, fmt="%.7f")

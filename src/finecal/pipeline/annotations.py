@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import FloatArray
-from finecal.errors import InputError, require
-from finecal.regions import RegionSet, read_bed
+from finecal.errors import InputError, Notes, require
+from finecal.regions import Region, RegionSet, read_bed
 from finecal.sumstats.studies import as_list
 
 MOST_ANNOTATIONS = 30
@@ -60,6 +60,12 @@ def _parse(text: str) -> tuple[str, float | None]:
         raise InputError(
             f"{text}: write an annotation as FILE or FILE:FOLD, as in coding.bed:10."
         ) from None
+
+
+def note_unused(annotations: Sequence[Annotation], loci: Sequence[Region], notes: Notes) -> None:
+    for annotation in annotations if loci else ():
+        if not any(annotation.regions.overlaps(at.chrom, at.start, at.end) for at in loci):
+            notes.add(f"{annotation.path}: it overlaps no locus, and so changes nothing.")
 
 
 def prior_weights(rows: pl.DataFrame, annotations: Sequence[Annotation]) -> FloatArray:

@@ -9,7 +9,7 @@ from finecal.frames import as_positions
 from finecal.pipeline.schema import PLOTS
 from finecal.regions import chromosomes, read_bed
 
-_NAMES = (r'gene_name[ =]"?([^";]+)', r"Name=([^;]+)", r'gene_id[ =]"?([^";]+)')
+_NAMES = (r'gene_name[ =]"*([^";]+)', r"Name=([^;]+)", r'gene_id[ =]"*([^";]+)')
 
 
 def read_genes(path: PathLike | None) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from finecal.errors import InputError, Notes, listed, require
 from finecal.finemap.locus import Settings
 from finecal.normal import critical_z
 from finecal.pipeline import loci
-from finecal.pipeline.annotations import read_annotations
+from finecal.pipeline.annotations import note_unused, read_annotations
 from finecal.pipeline.folder import Folder
 from finecal.pipeline.genes import read_genes
 from finecal.pipeline.genome_wide import fit_folds, measure_background, survey
@@ -63,6 +63,7 @@ class Job:
         background = measure_background(study, windows, whole.mean_chi2, self.threads)
         settings = replace(self.settings, effects=whole.discovery.mixture, background=background)
         regions = chains if self.regions else loci.split_all(chains, study, critical, self.threads)
+        note_unused(self.annotations, regions, self.notes)
         fit_folds(study, regions, self.annotations, settings, self.threads)
 
         record = provenance(self.options, self.files(), study)

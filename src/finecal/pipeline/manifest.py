@@ -21,6 +21,7 @@ _WHOLE = ("max_signals", "replicates", "seed")
 _TEXT = ("trait", "population", "region", "coverage_model", "uneven", "select", "column")
 _OPTIONS = {plain_name(name): name for name in (*_PATHS, *_NUMBERS, *_WHOLE, *_TEXT)}
 _OPTIONS |= {"name": "trait", "file": "sumstats", "path": "sumstats", "columns": "column"}
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _SAFE_NAME = re.compile(r"\w[^/\\\x00-\x1f]{0,150}")
 
 
@@ -73,6 +74,11 @@ def as_options(cells: dict[str, str], base: Path) -> dict[str, Any]:
         if name in _PATHS:
             values = [str(base / Path(value).expanduser()) for value in values]
         elif name in _NUMBERS or name in _WHOLE:
+            require(
+                name in _FRACTIONS or not any(map(_DOTTED_THOUSANDS.fullmatch, values)),
+                f"The manifest: in {name}, the point in {cell} may part thousands or decimals. "
+                "Write a whole number with no point.",
+            )
             values = as_numbers(
                 pl.Series(name, values), "The manifest", counts=name not in _FRACTIONS
             ).to_list()

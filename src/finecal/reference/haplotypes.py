@@ -121,7 +121,7 @@ def _map(path: PathLike, span: Region, positions: IntArray) -> FloatArray:
                 "cm": as_numbers(rows[columns["cm"]], table.name),
             }
         )
-        .drop_nulls()
+        .filter(pl.col("pos").is_not_null(), pl.col("cm").is_finite())
         .sort("pos")
     )
     require(

@@ -65,7 +65,7 @@ def _read_numbers(path: Path) -> tuple[FloatArray, list[str]]:
 
     def is_row(fields: list[str]) -> int:
         numeric = (_NUMBER.fullmatch(cell) or cell.upper() in MISSING for cell in fields[1:])
-        return len(fields) > 1 and bool(fields[0]) and all(numeric)
+        return bool(fields[0]) and any(fields[1:]) and all(numeric)
 
     table = TextTable(file, is_row, has_header=False)
     width, names = len(table.columns), []
