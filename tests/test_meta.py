@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import finecal as fc
-from tests.builders import flip_strand, swap_alleles
+from tests.builders import flip_strand, p_text, swap_alleles
 
 
 def test_glucose_studies_give_metals_printed_digits(data, cli, tmp_path):
@@ -56,6 +56,20 @@ def test_z_scores_are_weighted_by_sample_size(locus):
     assert pooled["beta"].count() == 0
     with pytest.raises(fc.InputError, match="sample size"):
         fc.meta_analyse(studies)
+
+
+def test_effects_with_p_and_no_se_keep_their_units(locus):
+    studies = [locus.gwas(seed=seed).with_columns(pl.col("beta", "se") * 7) for seed in (1, 2)]
+    studies[0][0, "beta"] = 0.0
+    bare = [
+        study.with_columns(p=pl.Series(p_text((study["beta"] / study["se"]).to_numpy()))).drop(
+            "se", "n"
+        )
+        for study in studies
+    ]
+    pooled, expected = fc.meta_analyse(bare), fc.meta_analyse(studies)
+    assert np.allclose(pooled["beta"][1:], expected["beta"][1:], rtol=1e-4)
+    assert np.allclose(pooled["se"], expected["se"], rtol=0.1)
 
 
 def test_another_build_is_matched_by_rsid(locus, caplog):

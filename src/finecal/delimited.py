@@ -43,6 +43,7 @@ class TextTable:
         require(lines, f"{self.name}: the file is empty.")
         place, self._separator = _find_start([text for _, _, text in lines], score, has_header)
         start, end, text = lines[place]
+        self.found = any(score(_split(line, self._separator)) for _, _, line in lines[place:])
         self.preamble = first.data[:start].decode(errors="replace")
         below = [text for _, _, text in lines[place + has_header :]][:_ROWS_TO_MEASURE]
         # One published file has "#CHR" in every row, where it is plainly not a comment.

@@ -129,7 +129,7 @@ def read_bed(path: PathLike) -> pl.DataFrame:
         return len(fields) >= 3 and all(numbers) and not fields[0].startswith("#")
 
     table = TextTable(path, is_interval, has_header=False)
-    require(len(table.columns) >= 3, f"{path}: a BED file needs chromosome, start and end.")
+    require(table.found, f"{path}: it is not BED, whose rows begin with chromosome, start and end.")
     above = re.findall(r"[^\s,;#]+", table.preamble.rstrip().rpartition("\n")[2].lower())
     require(
         len(above) != len(table.columns) or "start" not in above[2],

@@ -80,6 +80,7 @@ def test_example_prints_a_summary_and_the_command_that_repeats_it(cli, tmp_path)
         ([GWAS, "--cases", "5"], ["--controls"]),
         ([GWAS, "--coverage-model", "publised"], ["Did you mean published"]),
         ([GWAS, "--annotation", "a.bed:many"], ["FILE:FOLD"]),
+        ([GWAS, "eur2.pgen", "--ld", "eur1.pgen"], ["{chrom}"]),
         ([GWAS, GWAS], ["given twice"]),
         ([PANEL], ["--select"]),
     ],

@@ -149,6 +149,27 @@ def test_studies_that_disagree_are_flagged(locus, bed):
     )
 
 
+def test_a_table_of_top_hits_claims_no_small_sets(tmp_path):
+    hits = {"chrom": ["1"] * 40, "pos": np.arange(1, 41) * 3_000_000, "se": [0.01] * 40}
+    result = fc.run(pl.DataFrame(hits).with_columns(beta=np.linspace(0.06, 0.2, 40)))
+    assert result.signals["flags"].to_list() == ["few_variants"] * 40
+    assert any("which allele" in note for note in result.record["notes"])
+    result.write(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "too few variants to fine-map" in page
+    assert "down to fewer than ten" not in page
+
+
+def test_a_panel_that_lacks_a_whole_locus_leaves_it_as_it_was(genome, tmp_path):
+    gwas, panel = genome[:2]
+    moved = gwas.with_columns(chrom=pl.lit("X")).unique("pos", maintain_order=True)
+    both = pl.concat([gwas, moved.with_columns(id=pl.lit(None, pl.String))])
+    own = (
+        fc.run(both, ld=ld).variants.filter(chrom="X").select("pos", "pip") for ld in (panel, None)
+    )
+    assert_frame_equal(*own)
+
+
 def test_annotations_and_weights_multiply_the_prior(locus, bed, tmp_path):
     gwas = locus.gwas((7.0,))
     plain = fc.run(gwas, prior_sd=0.1).variants

@@ -51,6 +51,18 @@ def test_the_case_ratio_keeps_the_effective_size(locus):
     )
 
 
+def test_a_size_is_taken_from_the_errors_only_for_odds_ratios(locus):
+    gwas = locus.gwas().drop("n")
+    odds = gwas.with_columns(OR=pl.col("beta").exp()).drop("beta")
+    (row,) = fc.plan_follow_up(fc.run(odds)).rows(named=True)
+    # A log odds ratio in a balanced study of 4N people has the se of a beta in N.
+    assert row["replication_n"] == pytest.approx(row["replication_ratio"] * 4 * N, rel=0.15)
+    assert fc.plan_follow_up(fc.run(gwas)).select("replication_ratio", "replication_n").row(0) == (
+        pytest.approx(row["replication_ratio"]),
+        None,
+    )
+
+
 def test_the_resolution_size_brings_about_half_the_sets_under_the_goal(locus, tmp_path):
     panel, small = write_bed(tmp_path / "p", locus.variants, locus.genotypes), []
     for seed in range(30):

@@ -106,7 +106,9 @@ def run(
     _summarise(result, out, report)
 
 
-def example(out: o.OutFolder, threads: o.Threads = None, report: o.Report = True) -> None:
+def example(
+    out: o.OutFolder = "finecal-example", threads: o.Threads = None, report: o.Report = True
+) -> None:
     """Run the bundled study, and leave its input files beside the results."""
     from finecal.pipeline.example import GWAS, PANEL
 

@@ -21,6 +21,7 @@ from finecal.normal import critical_z
 _MASS_TO_FLAG = 0.1
 _HETEROGENEOUS = 1e-3
 _UNEVEN = 0.9
+_FEWEST_VARIANTS = 10
 # A variant competes for a signal if, with all the samples, its z would come this close.
 _COMPETING = 1.5
 
@@ -36,6 +37,8 @@ class Settings:
     uneven: str
     background: float = 0.0
     effects: Mixture | None = None
+    top_hits: bool = False
+    """Whether the file is a table of top hits."""
 
     def __post_init__(self) -> None:
         require_fraction("--level", self.level)
@@ -105,6 +108,7 @@ def fine_map(
 ) -> tuple[list[Finding], IntArray]:
     """Each signal's finding, and the variants whose alleles seem flipped."""
     signals, flags, flipped = trusted_signals(locus, settings)
+    flags += ["few_variants"] * (settings.top_hits or len(locus.z) < _FEWEST_VARIANTS)
     critical = critical_z(settings.alpha)
     findings: list[Finding] = []
     selection = settings.coverage_model == "selection"
@@ -112,7 +116,8 @@ def fine_map(
     polygenic = selection and settings.max_signals > 1 and settings.prior_sd is None
     for signal, own_seed in zip(signals, seed.spawn(len(signals)), strict=True):
         lead = assess_lead(signal, settings.effects, critical, settings.background)
-        dispersion = lead.dispersion if polygenic and signal.ld is not None else 1.0
+        has_ld = signal.ld is not None and signal.ld.known.any()
+        dispersion = lead.dispersion if polygenic and has_ld else 1.0
         flatter = dispersed(signal, dispersion)
         if findings and flatter.log_bayes_factor <= TO_REPORT:
             continue

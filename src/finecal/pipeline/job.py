@@ -1,6 +1,7 @@
 """The steps of one run, in order."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import polars as pl
 
 from finecal.effects.correct import describe_default
 from finecal.errors import InputError, Notes, listed, require
+from finecal.files import PathLike
 from finecal.finemap.locus import Settings
 from finecal.normal import critical_z
 from finecal.pipeline import loci
@@ -28,6 +30,7 @@ from finecal.sumstats.studies import as_list, per_study, read_options, read_stud
 
 Progress = Callable[[str, int, int | None], None]
 _PANEL_OPTIONS = ("keep", "panel", "population", "ld_variants", "ld_samples")
+_CHROMOSOME = re.compile(r"\d+|X")
 
 
 class Job:
@@ -61,7 +64,13 @@ class Job:
             chains = loci.with_variants(self.regions, study, self.notes)
         study.prepare_panels(chains, windows)
         background = measure_background(study, windows, whole.mean_chi2, self.threads)
-        settings = replace(self.settings, effects=whole.discovery.mixture, background=background)
+        extent = whole.discovery.extent
+        settings = replace(
+            self.settings,
+            effects=whole.discovery.mixture,
+            background=background,
+            top_hits=extent.top_hits and not extent.region,
+        )
         regions = chains if self.regions else loci.split_all(chains, study, critical, self.threads)
         note_unused(self.annotations, regions, self.notes)
         fit_folds(study, regions, self.annotations, settings, self.threads)
@@ -103,6 +112,15 @@ class Job:
             unused = [f"--{name.replace('_', '-')}" for name in given if as_list(given[name])]
             require(not unused, f"{listed(unused)} describes an LD panel, so it needs --ld.")
             return []
+        for panel in as_list(self.options["ld"]):
+            require(
+                isinstance(panel, str | os.PathLike),
+                "ld must be a panel's path. For an fc.LD, use fc.find_signals and fc.adjust.",
+            )
+            require(
+                not any(_is_sibling(panel, source) for source in self.sources),
+                f"{panel}: give --ld one pattern for all chromosomes, as 'chr{{chrom}}.bed'.",
+            )
         each = per_study(PanelOptions, len(self.sources), given | {"ld": self.options["ld"]})
         panels = {own: Panel(own, self.notes, self.threads) for own in dict.fromkeys(each)}
         return [panels[own] for own in each]
@@ -141,8 +159,20 @@ class Job:
             unnamed = dict.fromkeys(("effect_allele", "other_allele"), pl.lit(None, pl.String))
             for name in ("signals", "variants"):
                 tables[name] = tables[name].with_columns(**unnamed)
+        elif tables["signals"]["beta"].count() and not tables["signals"]["effect_allele"].count():
+            self.notes.add(
+                f"{study.name}: no column says which allele the effects are for. Name it with "
+                "--column effect_allele=NAME."
+            )
         if not self.panels:
             self.notes.add(
                 "With an LD panel (--ld), finecal would also separate signals, check coverage "
                 "and adjust the sets."
             )
+
+
+def _is_sibling(panel: PathLike, source: Any) -> bool:
+    """Whether a source is another chromosome of the panel, as after a shell expands `chr*`."""
+    if not isinstance(source, str | os.PathLike) or str(source) == str(panel):
+        return False
+    return _CHROMOSOME.sub("", str(source)) == _CHROMOSOME.sub("", str(panel))

@@ -85,7 +85,9 @@ def _context(result: Tables) -> dict[str, Any]:
         "options": result.record["options"],
         "title": ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else ""),
         "signals": rows,
-        "sizes": sorted(signals["size"].drop_nulls()),
+        "sizes": sorted(
+            signals.filter(~pl.col("flags").list.contains("few_variants"))["size"].drop_nulls()
+        ),
         "small_set": SMALL_SET,
         "checked": signals["adjusted_coverage"].count(),
         "shrinkage": (1 - signals["beta_corrected"] / signals["beta"])

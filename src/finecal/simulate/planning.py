@@ -10,7 +10,7 @@ import polars as pl
 
 from finecal import defaults
 from finecal.arrays import FloatArray
-from finecal.errors import InputError, require, require_fraction
+from finecal.errors import InputError, log, require, require_fraction
 from finecal.ld import LD
 from finecal.reference.haplotypes import Haplotypes
 from finecal.reference.samples import parse_mix
@@ -147,6 +147,7 @@ def plan_follow_up(
     corrected effect's posterior. `resolution` is added to the finished study, and brings the
     median standard set under `set_size` variants. A goal that is out of reach is null.
     """
+    require(hasattr(result, "plots"), "Give a result, as from fc.run or fc.load(folder).")
     require_fraction("--power", power)
     require_fraction("--alpha", alpha)
     require(set_size >= 2, "--set-size must be 2 or more.")
@@ -174,12 +175,19 @@ def plan_follow_up(
         replication_ratio=pl.Series(replication, dtype=pl.Float64),
         resolution_ratio=pl.Series(resolution, dtype=pl.Float64),
     )
-    binary = controls_per_case is not None or table["n_effective"].count() > 0
-    from_se = (4 if binary else 1) / (2 * pl.col("eaf") * (1 - pl.col("eaf")) * pl.col("se") ** 2)
-    finished, k = (
-        pl.col("n_effective" if binary else "n").fill_null(from_se),
-        controls_per_case or 1.0,
-    )
+    has_odds = any("odds_ratio" in file["columns"] for file in result.record["sumstats"])
+    binary = has_odds or controls_per_case is not None or table["n_effective"].count() > 0
+    # An se implies a sample size only in known units, which log odds are.
+    from_se = 2 / (pl.col("eaf") * (1 - pl.col("eaf")) * pl.col("se") ** 2)
+    finished = pl.col("n_effective").fill_null(from_se) if binary else pl.col("n")
+    k = controls_per_case or 1.0
+    if table.select(finished.has_nulls()).item():
+        log.warning(
+            "The study's size is not known, so needs are given as multiples of it. For people, "
+            "run it again with --n, or with --cases and --controls."
+        )
+    if any(grown is None and (n,) not in rivals for n, grown in enumerate(resolution, 1)):
+        log.warning("Sets can be planned only for signals that have LD (finecal run --ld).")
     columns = []
     for goal in ("replication", "resolution"):
         needed = pl.col(f"{goal}_ratio") * finished

@@ -6,6 +6,8 @@ import polars as pl
 from finecal.arrays import FloatArray
 from finecal.normal import z_of
 
+_BETA_OVER_Z = (pl.col("beta") / pl.col("z")).abs()
+
 
 def z_size(rows: pl.DataFrame) -> FloatArray:
     """|z|, which a row has even when it has no sign."""
@@ -42,9 +44,22 @@ def with_effects(rows: pl.DataFrame) -> pl.DataFrame:
     information = pl.col("n")
     if "n_effective" in rows.columns:
         information = (pl.col("n_effective") / 4).fill_null(information)
-    ratio, modelled = (
-        (pl.col("beta") / pl.col("z")).abs(),
-        (2 * information * maf * (1 - maf)) ** -0.5,
-    )
-    se = pl.coalesce("se", *(pl.when(x.is_finite() & (x > 0)).then(x) for x in (ratio, modelled)))
+    modelled = (2 * information * maf * (1 - maf)) ** -0.5
+    se = pl.coalesce("se", _usable(_BETA_OVER_Z), _usable(modelled))
     return rows.with_columns(se=se, beta=pl.coalesce("beta", pl.col("z") * se))
+
+
+def with_errors(rows: pl.DataFrame) -> pl.DataFrame:
+    """Fill in `se` in the units of the file's own beta.
+
+    Where beta or z was rounded to 0, it is the se typical of the variant's frequency.
+    """
+    if not rows["se"].has_nulls():
+        return rows
+    maf = pl.lit(pl.Series(minor_frequency(rows), nan_to_null=True))
+    se, spread = pl.coalesce("se", _usable(_BETA_OVER_Z)), _usable((maf * (1 - maf)).sqrt())
+    return rows.with_columns(se=pl.coalesce(se, (se * spread).median() / spread, se.median()))
+
+
+def _usable(size: pl.Expr) -> pl.Expr:
+    return pl.when(size.is_finite() & (size > 0)).then(size)

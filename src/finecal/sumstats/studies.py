@@ -10,7 +10,7 @@ import polars as pl
 from finecal.errors import Notes, require
 from finecal.meta import pool
 from finecal.regions import Region, RegionSet, chromosome_order
-from finecal.sumstats.complete import effective_n
+from finecal.sumstats.complete import effective_n, with_errors
 from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.reader import Reading, read
 from finecal.sumstats.store import ROWS_IN_MEMORY, ROWS_PER_PART, Store
@@ -97,16 +97,20 @@ def read_studies(
         return Studies(readings, readings[0].store)
     by_effects = all(_has_effects(reading) for reading in readings)
     if not by_effects:
-        notes.add("Not every study has effects and errors, so z-scores were pooled by sample size.")
+        notes.add(
+            "Not every study has effects, so z-scores were pooled by sample size. An effect "
+            "derived from them is in trait SDs, or in log odds if cases and controls are known."
+        )
         for reading in readings:
             sizes = map(effective_n, reading.store.batches())
             require(
                 not any(np.isnan(n).sum() > len(n) / 2 for n in sizes),
-                f"{reading.name}: pooling z-scores needs its sample size. Pass --n once "
-                "for each file.",
+                f"{reading.name}: pooling z-scores needs its sample size. Pass --n, or --cases "
+                "and --controls, once for each file.",
             )
     store, names, shared = Store(threads=threads), [reading.name for reading in readings], 0
     for studies in _by_chromosome([reading.store for reading in readings]):
+        studies = list(map(with_errors, studies)) if by_effects else studies
         pooled = pool(studies, names, notes, by_effects=by_effects, keep_studies=keep_studies)
         shared += int((pooled["studies"] > 1).sum())
         for part in pooled.iter_slices(ROWS_PER_PART):
@@ -121,9 +125,9 @@ def read_studies(
 
 
 def _has_effects(reading: Reading) -> bool:
-    """Whether a study has beta and se. One that cannot be pooled at all is refused."""
+    """Whether a study has effects. One that cannot be pooled at all is refused."""
     counts = pl.concat(
-        rows.select(pl.col("z", "beta", "se", "effect_allele").count())
+        rows.select(pl.col("z", "beta", "effect_allele").count())
         for rows in reading.store.batches()
     )
     has = {
@@ -134,7 +138,7 @@ def _has_effects(reading: Reading) -> bool:
         has["z"] and has["effect_allele"],
         f"{reading.name}: a meta-analysis needs signed effects and their alleles.",
     )
-    return has["beta"] and has["se"]
+    return has["beta"]
 
 
 def _by_chromosome(stores: Sequence[Store]) -> Iterator[list[pl.DataFrame]]:
