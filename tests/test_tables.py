@@ -50,7 +50,7 @@ def test_bed_counts_from_zero_and_leaves_the_end_out(tmp_path):
         ("chr1\tNA\t50\nchr1\t99\t101\n", "empty or incomplete"),
         ("chrom,start,end\nchr1,1O,50\nchr1,99,101\n", "'1O', which is not a number"),
         ("name\tchr\tstart\tend\nAPOE\t19\t99\t101\n", "first three columns"),
-        ("name\tstrand\tchr\nAPOE\t+\tchr19\n", "not BED"),
+        ("chrom\tstrand\texons\nchr19\t+\t10,20,30,\n", "not BED"),
     ],
 )
 def test_a_faulty_bed_is_refused_even_in_its_first_row(tmp_path, text, message):

@@ -126,7 +126,7 @@ def read_bed(path: PathLike) -> pl.DataFrame:
 
     def is_interval(fields: list[str]) -> int:
         numbers = (re.fullmatch(r"\d[\d.,\s]*([eE]\+?\d+)?", field) for field in fields[1:3])
-        return len(fields) >= 3 and all(numbers) and not fields[0].startswith("#")
+        return len(fields) >= 3 and all(numbers) and not re.search(r"^#|\t", fields[0])
 
     table = TextTable(path, is_interval, has_header=False)
     require(table.found, f"{path}: it is not BED, whose rows begin with chromosome, start and end.")

@@ -160,8 +160,9 @@ def test_a_table_of_top_hits_claims_no_small_sets(tmp_path):
     assert "down to fewer than ten" not in page
 
 
-def test_a_panel_that_lacks_a_whole_locus_leaves_it_as_it_was(genome, tmp_path):
-    gwas, panel = genome[:2]
+def test_a_panel_that_lacks_a_whole_locus_leaves_it_as_it_was(haplotypes, tmp_path):
+    polygenic = fc.simulate_genome(haplotypes, blocks=120, causal=1000, heritability=0.05, seed=3)
+    gwas, panel = polygenic.sumstats, polygenic.write_panel(tmp_path / "panel")
     moved = gwas.with_columns(chrom=pl.lit("X")).unique("pos", maintain_order=True)
     both = pl.concat([gwas, moved.with_columns(id=pl.lit(None, pl.String))])
     own = (
