@@ -161,12 +161,13 @@ def test_a_table_of_top_hits_claims_no_small_sets(tmp_path):
 
 
 def test_a_panel_that_lacks_a_whole_locus_leaves_it_as_it_was(haplotypes, tmp_path):
-    polygenic = fc.simulate_genome(haplotypes, blocks=120, causal=1000, heritability=0.05, seed=3)
+    polygenic = fc.simulate_genome(haplotypes, blocks=120, causal=3000, heritability=0.01, seed=3)
     gwas, panel = polygenic.sumstats, polygenic.write_panel(tmp_path / "panel")
     moved = gwas.with_columns(chrom=pl.lit("X")).unique("pos", maintain_order=True)
     both = pl.concat([gwas, moved.with_columns(id=pl.lit(None, pl.String))])
     own = (
-        fc.run(both, ld=ld).variants.filter(chrom="X").select("pos", "pip") for ld in (panel, None)
+        fc.run(both, ld=ld, alpha=1e-5).variants.filter(chrom="X").select("pos", "pip")
+        for ld in (panel, None)
     )
     assert_frame_equal(*own)
 
