@@ -14,7 +14,7 @@ from validation.pages import rate, table
 
 FIRST_SEED = 70_000
 STRONG_LD, FOLD, ANNOTATED = 0.8, 10, 0.05
-MISSING, ALSO_MISSING = (0.05, 0.1, 0.2, 0.3, 0.4), 0.1
+MISSING, ALSO_MISSING = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4), 0.1
 
 
 def _sparse(options: Any, seed: int, haplotypes: Any, **more: Any) -> tuple[Any, Any]:
@@ -80,7 +80,7 @@ def uneven(options: Any) -> Iterator[tuple[str, str]]:
     truth, rows = simulated.sumstats, []
     lucky = np.random.default_rng(0).random(len(truth)) > ALSO_MISSING
     kept = lucky & (truth["causal_beta"].to_numpy() == 0)
-    for share in MISSING[2:3] if options.quick else MISSING:
+    for share in MISSING[3:4] if options.quick else MISSING:
         first = simulated.another_study(truth["n"][0] * (1 - share), seed=1)
         studies = [first, simulated.another_study(truth["n"][0] * share, seed=2).filter(kept)]
         row: dict[str, Any] = {"missing from": f"{share:.0%}"}

@@ -166,7 +166,7 @@ def vignette(options: Any) -> Iterator[tuple[str, str]]:
                 "bias, positive": f"{1000 * own['bias_positive']:+.2f}",
                 "bias, negative": f"{1000 * own['bias_negative']:+.2f}",
                 "RMSE over the seeds": mean_and_error(1000 * seeds["rmse"], 2),
-                "seeds on which it is the best published": seeds["lowest"].sum(),
+                "seeds on which it is the best published": seeds["lowest"].sum() or None,
             }
         )
     yield "vignette", table(rows)

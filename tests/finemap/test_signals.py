@@ -62,9 +62,10 @@ def test_a_flipped_proxy_or_lead_is_named(locus):
         assert flipped in trust.flipped_variants(wrong, ld, signed, [lead])
 
 
-def test_a_variant_that_lacks_samples_is_completed_from_a_perfect_proxy():
-    ld, shares = fc.LD.from_matrix(np.ones((2, 2))), np.array([1, 0.6])
-    z, se = np.array([10, 7.0]), 0.01 / np.sqrt(shares)
+@pytest.mark.parametrize(("share", "own_z"), [(0.6, 7.0), (0.95, 9.5), (0.98, 9.7)])
+def test_a_variant_that_lacks_samples_is_completed_from_a_perfect_proxy(share, own_z):
+    ld, shares = fc.LD.from_matrix(np.ones((2, 2))), np.array([1, share])
+    z, se = np.array([10, own_z]), 0.01 / np.sqrt(shares)
     completed = uneven.complete_from_proxies(z, se, shares, ld, np.ones(2, dtype=bool))
     assert completed[0] == pytest.approx([10, 10], abs=0.1)
     assert completed[1] == pytest.approx([0.01, 0.01], rel=0.02)

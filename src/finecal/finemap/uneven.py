@@ -9,8 +9,9 @@ from finecal.finemap.proxies import predict_z
 from finecal.ld import LD
 from finecal.meta import inverse_variance
 
-COMPLETE = 0.95
-"""A variant with this share of the locus's largest sample counts as having all of it."""
+# A variant counts as complete if it is in the top quarter by sample size, within these shares.
+# At high power, lacking even 2% of the samples loses a causal variant to its proxies.
+_COMPLETE, _COMPLETE_QUANTILE = (0.95, 0.995), 0.75
 _LEAST_TO_RESCALE = 0.7
 # Only variants that could be near the top once completed are worth completing.
 _MOST_TARGETS, _LEAST_TARGET_Z = 200, 2.0
@@ -36,10 +37,11 @@ def complete_from_proxies(
     This is the best linear estimate from the variant's own z and its proxies' prediction, which
     overlap in the samples that it has.
     """
-    targets = _targets(z / np.sqrt(shares), signed & (shares < COMPLETE))
+    complete = shares >= np.clip(np.quantile(shares, _COMPLETE_QUANTILE), *_COMPLETE)
+    targets = _targets(z / np.sqrt(shares), signed & ~complete)
     if not len(targets):
         return z, se
-    predicted, explained = predict_z(z, ld, targets, signed & (shares >= COMPLETE))
+    predicted, explained = predict_z(z, ld, targets, signed & complete)
     share, overlap = shares[targets], 1 - explained * shares[targets]
     score = (np.sqrt(share) * (1 - explained) * z[targets] + (1 - share) * predicted) / overlap
     information = (share * (1 - explained) + explained * (1 - share)) / overlap
