@@ -13,9 +13,10 @@ from finecal.errors import InputError, counted, require
 from finecal.jit import kernel
 from finecal.parallel import one_blas_thread
 
-# Factoring costs variants² × samples, which pays only for a panel much larger than the locus.
-_SAMPLES_PER_VARIANT_TO_FACTOR = 8
+# Factoring costs variants² × samples, which pays only for a small locus in a large panel.
+_SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR = 8, 300
 _SAMPLES_PER_CHUNK = 4096
+_NUMBERS_AT_ONCE = 2**20
 _RANK_TOLERANCE = 1e-7
 # With less of its variance left than this, a variant is the same as what was regressed out.
 _LEAST_LEFT = 1e-3
@@ -108,7 +109,18 @@ class LD:
         if self.removed is None:
             return rows
         basis, scale = self.removed
-        return (rows - (rows @ basis.T) @ basis) * scale[variants, None]
+        rows = rows if rows.flags.owndata else rows.copy()
+        # In place and a few at a time, since with a large panel they fill much of the memory.
+        for part in np.array_split(np.atleast_2d(rows), rows.size // _NUMBERS_AT_ONCE + 1):
+            part -= (part @ basis.T) @ basis
+        rows *= scale[variants, None]
+        return rows
+
+    def mixed(self, variants: IntArray, weights: FloatArray) -> FloatArray:
+        """The weighted sum of these variants' rows, without a copy of them all."""
+        step = _NUMBERS_AT_ONCE // self.factor.shape[1] + 1
+        parts = (slice(start, start + step) for start in range(0, len(variants), step))
+        return np.sum([weights[p].astype(np.float32) @ self.rows(variants[p]) for p in parts], 0)
 
     def correlations(self, variants: int | IntArray | slice) -> FloatArray:
         """These variants' rows of R."""
@@ -148,7 +160,7 @@ def standardize(dosages: FloatArray) -> tuple[LD, FloatArray, FloatArray]:
     variants, samples = dosages.shape
     mean, variance = _centre_and_scale(dosages)
     factor = dosages
-    if variants and samples > _SAMPLES_PER_VARIANT_TO_FACTOR * variants:
+    if 0 < variants < min(samples / _SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR):
         matrix = np.zeros((variants, variants))
         with one_blas_thread():
             for start in range(0, samples, _SAMPLES_PER_CHUNK):

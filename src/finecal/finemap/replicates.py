@@ -157,7 +157,8 @@ def _with_background(factor: FloatArray, background: float) -> FloatArray:
     """A factor of R + τR², in which the closest variants may have small effects of their own."""
     if not background:
         return factor
-    return np.hstack([factor, math.sqrt(background) * factor @ factor[:_BACKGROUND_VARIANTS].T])
+    own_effects = factor @ factor[:_BACKGROUND_VARIANTS].T
+    return np.hstack([factor, math.sqrt(background) * own_effects])
 
 
 def _canonical_root(factor: FloatArray, positions: IntArray) -> FloatArray:

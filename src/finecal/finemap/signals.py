@@ -182,7 +182,7 @@ class _Fit:
         signal = single_signal(z, se, self.log_weights + among, self.prior_sd)
         support = np.flatnonzero(signal.pip > _NEGLIGIBLE_PIP * signal.pip.max())
         mix = np.copysign(signal.pip[support], z[support]) / signal.pip[support].sum()
-        direction = mix.astype(np.float32) @ self.ld.rows(support)
+        direction = self.ld.mixed(support, mix)
         return _Effect(
             signal, direction, self.ld.factor @ direction, mix @ self.z[support], left[signal.top]
         )
