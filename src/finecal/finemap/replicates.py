@@ -26,7 +26,8 @@ _SHALLOW = 8
 _PASS_COST = 40  # of one variant in one pair of replicates, in multiplications
 # Below this many multiplications, threads cost more than they save.
 _WORK_FOR_THREADS = 1e8
-# Up to this many variants, noise comes from a root of their covariance (see _canonical_root).
+# Up to this many variants, noise comes from a root of their covariance (see _canonical_root),
+# unless the replicates are too few to repay it.
 _ROOT_VARIANTS = 500
 _BACKGROUND_VARIANTS = 500
 _JITTER = 1e-5
@@ -108,7 +109,7 @@ def simulate(
         slopes = factor[: len(shares)] @ factor.T
     variance = slopes.diagonal().copy()
     slopes /= variance[:, None]
-    if truth.critical_z and len(order) <= _ROOT_VARIANTS:
+    if truth.critical_z and len(order) <= min(_ROOT_VARIANTS, pairs):
         factor = _canonical_root(factor, order)
     ahead, weight = np.zeros((2, 2 * pairs, len(shares)), dtype=np.float32)
     same_size = np.zeros(ahead.shape, dtype=np.bool_)
