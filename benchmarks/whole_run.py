@@ -1,6 +1,7 @@
 """`finecal run` against `gzip -dc`, and how it grows."""
 
 import json
+import shutil
 import statistics
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from playwright.sync_api import sync_playwright
 from xopen import xopen
 
 import finecal as fc
@@ -43,7 +45,21 @@ def _measured(work: Path, what: str, gwas: Path, panel: Path, repeats: int = 1) 
         "times `gzip -dc`": wall / unzip,
         "peak GB": memory,
         "page MB": (work / "results" / "report.html").stat().st_size / 1e6,
+        "seconds to open it": _opening_seconds(work / "results" / "report.html"),
     }
+
+
+def _opening_seconds(report: Path) -> float | None:
+    """Until the first screen's plots are drawn, in headless Chromium."""
+    if not (chromium := shutil.which("chromium")):
+        return None
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        start = time.perf_counter()
+        page.goto(report.resolve().as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return time.perf_counter() - start
 
 
 def _padded(work: Path, gwas: Path, copies: int) -> Path:
