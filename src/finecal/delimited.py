@@ -41,11 +41,11 @@ class TextTable:
         first = next(self._chunks, Chunk(b"", 1))
         lines = list(islice(self._meaningful_lines(first.data), _LINES_TO_SEARCH))
         require(lines, f"{self.name}: the file is empty.")
-        place, self._separator = _find_start([text for _, _, text in lines], score, has_header)
+        texts = [text for _, _, text in lines]
+        place, self._separator, self.found = _find_start(texts, score, has_header)
         start, end, text = lines[place]
-        self.found = any(score(_split(line, self._separator)) for _, _, line in lines[place:])
         self.preamble = first.data[:start].decode(errors="replace")
-        below = [text for _, _, text in lines[place + has_header :]][:_ROWS_TO_MEASURE]
+        below = texts[place + has_header :][:_ROWS_TO_MEASURE]
         # One published file has "#CHR" in every row, where it is plainly not a comment.
         self._has_comments = len(below) < 3 or not all(row.startswith("#") for row in below)
         rows = [row for row in below if not (self._has_comments and _COMMENT.match(row.encode()))]
@@ -214,8 +214,8 @@ def _split(line: str, separator: str) -> list[str]:
     return [field.strip() for field in fields]
 
 
-def _find_start(lines: list[str], score: Score, has_header: bool) -> tuple[int, str]:
-    """The line that heads or starts the table, and its separator."""
+def _find_start(lines: list[str], score: Score, has_header: bool) -> tuple[int, str, bool]:
+    """The line that heads or starts the table, its separator, and whether any line scored."""
     best = (-1, False, False, False), 0, "\t"
     for place, line in enumerate(lines):
         below = next((row for row in lines[place + 1 :] if not row.startswith("#")), line)
@@ -232,10 +232,10 @@ def _find_start(lines: list[str], score: Score, has_header: bool) -> tuple[int, 
                 best = rank, place, separator
         if not has_header and best[0][0] > 0:
             break
-    _, place, separator = best
+    rank, place, separator = best
     while not has_header and place and _is_like(lines[place - 1], lines[place], separator):
         place -= 1
-    return place, separator
+    return place, separator, rank[0] > 0
 
 
 def _is_like(line: str, row: str, separator: str) -> bool:
