@@ -1,0 +1,58 @@
+"""Run finecal on a world, and stack its traits' tables.
+
+As a program, `python -m validation.worlds.running SPLIT WORLD FOLDER` saves them, so that another
+version of finecal can be run from its own source.
+"""
+
+import inspect
+import logging
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import polars as pl
+
+import finecal as fc
+from validation.worlds.catalogue import WORLDS
+from validation.worlds.genotypes import SPLITS
+from validation.worlds.instances import Instance, instance
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tables:
+    """A result's tables for all of a world's traits, each with a `trait` column."""
+
+    signals: pl.DataFrame
+    variants: pl.DataFrame
+    shortlist: pl.DataFrame
+    excluded: pl.DataFrame
+
+    def save(self, folder: Path) -> None:
+        for table in fields(self):
+            getattr(self, table.name).write_parquet(folder / f"{table.name}.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tables":
+        return cls(*(pl.read_parquet(folder / f"{table.name}.parquet") for table in fields(cls)))
+
+
+def run(made: Instance, **options: object) -> Tables:
+    """With the world's own options, then `options`."""
+    logging.getLogger("finecal").setLevel(logging.ERROR)
+    parameters = inspect.signature(fc.run).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    parts = defaultdict(list)
+    for trait, arguments in made.traits():
+        if not takes_any:  # version 0.1 has no `in_sample`
+            arguments = {name: value for name, value in arguments.items() if name in parameters}
+        result = fc.run(**arguments | options)
+        for table in fields(Tables):
+            rows = getattr(result, table.name).cast({pl.Categorical: pl.String})
+            parts[table.name].append(rows.with_columns(trait=pl.lit(trait, pl.UInt32)))
+    return Tables(**{name: pl.concat(rows, how="diagonal_relaxed") for name, rows in parts.items()})
+
+
+if __name__ == "__main__":
+    split, world, folder = sys.argv[1:]
+    run(instance(WORLDS[world], SPLITS[split]), threads=1).save(Path(folder))
