@@ -8,7 +8,7 @@ import finecal as fc
 from finecal.effects.methods import METHODS
 from finecal.finemap import posterior, sets
 from finecal.finemap.flags import FLAGS
-from finecal.pipeline.schema import TABLES
+from finecal.results.schema import TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -3,7 +3,9 @@
 Names load on first use, so that `finecal --help` needs none of the numerical libraries.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from finecal.defaults import VERSION as __version__
@@ -28,7 +30,7 @@ _HOMES = {
     "simulate.power": ("power",),
     "simulate.strategies": ("summarise_strategies", "try_strategies"),
     "simulate.studies": ("Design",),
-    "pipeline.batch": ("batch",),
+    "batch.traits": ("batch",),
     "pipeline.example": ("example",),
     "pipeline.result": ("Result", "load"),
     "pipeline.run": ("run",),
@@ -48,3 +50,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing the subpackage `batch` must not hide the function of that name."""
+        if not (name in _HOME_OF and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -1,5 +1,9 @@
-"""What finecal tells users: errors that stop it, and notes that do not."""
+"""What finecal tells users: errors that stop it, and notes that do not.
 
+A message names a parameter as Python writes it, in backticks. The command respells it as a flag.
+"""
+
+import json
 import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -46,6 +50,11 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def naming(**columns: str) -> str:
+    """The argument that names these columns, for a message."""
+    return f"`columns={json.dumps(columns, ensure_ascii=False)}`"
 
 
 def described(error: Exception) -> str:

@@ -4,16 +4,14 @@ Kernels are serial and release the GIL, BLAS is held to one thread, and seeds be
 of work. Results therefore do not depend on the number of threads.
 """
 
-import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from finecal.errors import require
@@ -21,7 +19,6 @@ from finecal.errors import require
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _SCHEDULER_VARIABLES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
 _state = threading.local()
 
@@ -29,16 +26,12 @@ _state = threading.local()
 def thread_count(threads: int | None = None) -> int:
     """The threads asked for, or else the cores that this job was really given."""
     if threads is not None:
-        require(threads >= 1, f"--threads must be 1 or more, not {threads}.")
+        require(threads >= 1, f"`threads` must be 1 or more, not {threads}.")
         return threads
-    affinity = getattr(os, "sched_getaffinity", None)
-    limits = [len(affinity(0)) if affinity else os.cpu_count() or 1]
+    from loky import cpu_count  # It knows of affinity and of containers' quotas.
+
     granted = (os.environ.get(name, "") for name in _SCHEDULER_VARIABLES)
-    limits += [int(value) for value in granted if value.isdecimal()]
-    with suppress(OSError, ValueError):  # There is no quota file, or it says "max".
-        quota, period = _CPU_QUOTA.read_text().split()
-        limits.append(math.ceil(int(quota) / int(period)))
-    return max(1, min(limits))
+    return max(1, min([cpu_count(), *(int(value) for value in granted if value.isdecimal())]))
 
 
 @cache

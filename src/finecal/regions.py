@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, IntArray
-from finecal.delimited import TextTable
 from finecal.errors import InputError, require
-from finecal.files import PathLike
-from finecal.frames import MISSING, as_positions, by_distinct, only_value
+from finecal.io.delimited import TextTable
+from finecal.io.files import PathLike
+from finecal.io.frames import MISSING, as_positions, by_distinct, only_value
 
 _ALIASES = {"23": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "24": "Y", "M": "MT"}
 _NAMED = ("X", "Y", "MT")

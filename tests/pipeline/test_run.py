@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import finecal as fc
-from finecal.pipeline import loci, mapping
+from finecal.pipeline import fitting, loci
 from tests import builders as b
 
 
@@ -204,20 +204,27 @@ def test_a_long_chain_is_split_in_its_gaps():
 
 
 def test_an_error_in_one_locus_spares_the_others(genome, monkeypatch):
-    whole, gather = fc.run(genome[0], ld=genome[1]).signals, mapping.gather
+    whole, gather = fc.run(genome[0], ld=genome[1]).signals, fitting.gather
     unlucky = whole.row(0, named=True)
 
     def faulty(rows, *rest):
         return gather(rows, *rest) if unlucky["id"] not in rows["id"] else 1 / 0
 
-    monkeypatch.setattr(mapping, "gather", faulty)
+    monkeypatch.setattr(fitting, "gather", faulty)
     result = fc.run(genome[0], ld=genome[1])
     assert result.signals["flags"][0] == "failed"
     assert "ZeroDivisionError" in result.record["failures"][unlucky["locus"]]
+    assert "in faulty" in result.record["tracebacks"][unlucky["locus"]]
     others = pl.col("locus") != unlucky["locus"]
     assert_frame_equal(
         result.signals.filter(others).drop("signal"), whole.filter(others).drop("signal")
     )
+
+
+def test_a_bug_in_every_locus_comes_out_as_itself(genome, monkeypatch):
+    monkeypatch.setattr(fitting, "gather", lambda *arguments: [][0])
+    with pytest.raises(IndexError):
+        fc.run(genome[0], ld=genome[1])
 
 
 def test_a_region_over_the_limit_is_refused(locus, monkeypatch):

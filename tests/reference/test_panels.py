@@ -11,7 +11,8 @@ from xopen import xopen
 
 import finecal as fc
 from finecal.errors import Notes
-from finecal.reference.panel import Panel, PanelOptions
+from finecal.options.panel import PanelOptions
+from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
 from tests import builders as b
 

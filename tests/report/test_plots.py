@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import finecal as fc
-from finecal.report.thinning import manhattan_points, thin_locus
+from finecal.results.thinning import manhattan_points, thin_locus
 
 TITLES = {
     "manhattan": "Chromosome 20", "qq": "Expected", "regional": "rs6040753", "coverage_curve": "Threshold",

@@ -6,7 +6,7 @@ import pytest
 
 import finecal as fc
 from finecal.errors import Notes
-from finecal.sumstats.options import ReadOptions
+from finecal.options.reading import ReadOptions
 from finecal.sumstats.reader import read
 from tests.builders import PANEL, N, p_text, sets_of
 from validation.data import DATA

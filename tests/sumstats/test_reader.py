@@ -13,10 +13,10 @@ from scipy.stats import norm
 from xopen import xopen
 
 import finecal as fc
-from finecal import files
 from finecal.errors import Notes
+from finecal.io import files
+from finecal.options.reading import ReadOptions
 from finecal.sumstats.formats import NAMES
-from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.reader import read
 from tests.builders import bgzip
 

@@ -57,27 +57,6 @@ OutFile = Annotated[
     str, file("The table to write: .tsv, .tsv.gz, .tsv.zst or .parquet; - for standard output.")
 ]
 
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        metavar="KEY=NAME",
-        help="Name a column, as in p=P_VALUE or effect_allele=A2. 2:KEY=NAME is for the "
-        "second file alone.",
-    ),
-]
-Select = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="The trait, gene, ancestry or sheet, in a file with several."),
-]
-SampleSize = Annotated[
-    list[float] | None,
-    people("--n", "Sample size, where the file gives none. Once, or once for each file."),
-]
-Cases = Annotated[list[float] | None, people("--cases", "Number of cases.")]
-Controls = Annotated[list[float] | None, people("--controls", "Number of controls.")]
-MinInfo = Annotated[float | None, Option(help="Leave out variants with lower imputation quality.")]
-MinMaf = Annotated[float | None, Option(help="Leave out variants with a rarer minor allele.")]
-
 Level = Annotated[float, Option(help="The coverage that sets should have.")]
 Alpha = Annotated[float, Option(help="The significance threshold.")]
 Seed = Annotated[int, Option(min=0, help="The same input and seed give the same tables.")]
@@ -95,15 +74,6 @@ GeneticMap = Annotated[str | None, file("Positions and centimorgans. By default,
 Prevalence = Annotated[float, Option(help="The disease's prevalence.")]
 Sites = Annotated[str | None, file("The array's sites: one position or ID per line.")]
 Density = Annotated[float, Option(help="The array's sites per Mb, if they are not listed.")]
-
-
-def reading(given: dict[str, Any], files: int) -> dict[str, Any]:
-    """The reader's options, from a command's arguments."""
-    from finecal.sumstats.options import parse_columns
-
-    names = ("select", "n", "cases", "controls", "min_info", "min_maf")
-    columns = parse_columns(given["column"], files) if given["column"] else None
-    return {name: given[name] for name in names} | {"columns": columns}
 
 
 def split(values: list[str] | None, kind: Any, option: str) -> list[Any]:

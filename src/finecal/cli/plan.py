@@ -8,6 +8,7 @@ from typer import Argument, Option
 import finecal
 from finecal import defaults
 from finecal.cli import options as o
+from finecal.cli.flags import flag
 from finecal.cli.terminal import progress_bar, show_table
 from finecal.errors import listed, log, require
 
@@ -97,14 +98,10 @@ def plan(
         for name, value in locals().items()
         if value is not None and name not in ("source", "out")
     }
-    from finecal.tables import check_output, write_table
+    from finecal.io.tables import check_output, write_table
 
     is_folder = Path(source).is_dir()
-    misplaced = [
-        f"--{name.replace('_', '-')}"
-        for name in (_GRID if is_folder else _FOLLOW_UP)
-        if name in given
-    ]
+    misplaced = [flag(name) for name in (_GRID if is_folder else _FOLLOW_UP) if name in given]
     require(
         not misplaced,
         f"{listed(misplaced)} does not apply to "
@@ -143,7 +140,7 @@ def _grid(source: str, given: dict[str, Any]) -> Any:
         ("genotyping", str),
     ):
         if name in given:
-            given[name] = o.split(given[name], kind, f"--{name.replace('_', '-')}")
+            given[name] = o.split(given[name], kind, flag(name))
     require(
         "n" in given and "frequency" in given,
         "Planning from haplotypes needs --n, --frequency, and --odds-ratio or --beta.",

@@ -9,8 +9,10 @@ from typer import Argument, Exit, Option
 import finecal
 from finecal import defaults
 from finecal.cli import options as o
+from finecal.cli.flags import as_options, with_flags
 from finecal.cli.terminal import progress_bar, show_table
 from finecal.errors import counted, log
+from finecal.options.run import RUN_GROUPS
 
 if TYPE_CHECKING:
     from finecal.pipeline.result import Result
@@ -22,87 +24,23 @@ _SUMMARY = {
 }  # fmt: skip
 
 
+@with_flags(*RUN_GROUPS)
 def run(
     sumstats: o.SeveralSumstats,
     out: o.OutFolder,
-    ld: Annotated[
-        list[str] | None,
-        Option(
-            metavar="REF",
-            help="The LD panel: PLINK, VCF, BCF or a matrix; {chrom} stands for the chromosome. "
-            "Once, or once for each study.",
-        ),
-    ] = None,
-    keep: Annotated[
-        list[str] | None, o.file("The panel's samples to use, one ID per line.")
-    ] = None,
-    panel: Annotated[list[str] | None, o.file("The panel's samples and their populations.")] = None,
-    population: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A population in --panel, or a mix such as EUR:0.7,EAS:0.3."),
-    ] = None,
-    ld_variants: Annotated[
-        list[str] | None, o.file("The variants of an LD matrix, in its order.")
-    ] = None,
-    ld_samples: Annotated[
-        list[float] | None, o.people("--ld-samples", "The people behind an LD matrix.")
-    ] = None,
-    level: o.Level = defaults.LEVEL,
-    alpha: o.Alpha = defaults.ALPHA,
-    region: Annotated[
-        list[str] | None,
-        Option(metavar="CHR:START-END", help="Analyse this region, significant or not."),
-    ] = None,
-    regions: Annotated[
-        str | None, Option(metavar="BED", help="Analyse these regions, significant or not.")
-    ] = None,
-    max_signals: Annotated[
-        int, Option(help="The most signals in one locus.")
-    ] = defaults.MAX_SIGNALS,
-    prior_sd: Annotated[
-        float | None,
-        Option(help="The SD of a causal effect. By default, estimated for each signal."),
-    ] = None,
-    coverage_model: Annotated[
-        str,
-        Option(
-            metavar="|".join(defaults.COVERAGE_MODELS),
-            help="How repeats of the study are simulated.",
-        ),
-    ] = defaults.COVERAGE_MODELS[0],
-    replicates: Annotated[int, o.whole("Simulated repeats for each signal.")] = defaults.REPLICATES,
-    annotation: Annotated[
-        list[str] | None,
-        Option(
-            metavar="BED[:FOLD]",
-            help="Favour these variants, by a fold that is given or estimated.",
-        ),
-    ] = None,
-    uneven: Annotated[
-        str,
-        Option(
-            metavar="|".join(defaults.UNEVEN_RULES),
-            help="What to do about variants that some samples lack.",
-        ),
-    ] = defaults.UNEVEN_RULES[0],
-    genes: o.Genes = None,
-    column: o.Columns = None,
-    select: o.Select = None,
-    n: o.SampleSize = None,
-    cases: o.Cases = None,
-    controls: o.Controls = None,
-    min_info: o.MinInfo = None,
-    min_maf: o.MinMaf = None,
-    seed: o.Seed = defaults.SEED,
     threads: o.Threads = None,
     report: o.Report = True,
+    **given: object,
 ) -> None:
-    """Find loci and signals, with adjusted credible sets and corrected effects."""
-    given = dict(locals())
-    given |= o.reading(given, len(sumstats))
-    del given["column"]
+    """Find loci and signals, with adjusted credible sets and corrected effects.
+
+    With several files, give a panel's or a file's options once for all, or once for each.
+    """
+    options = as_options(given, len(sumstats))
     with progress_bar() as progress:
-        result = finecal.run(**given, progress=progress)
+        result = finecal.run(
+            sumstats, out=out, threads=threads, report=report, progress=progress, **options
+        )
     _summarise(result, out, report)
 
 

@@ -148,7 +148,7 @@ def variants(
 ) -> None:
     """Independent variants with their true effects, for finecal effects."""
     given: dict[str, Any] = {name: value for name, value in locals().items() if name != "out"}
-    from finecal.tables import check_output, write_table
+    from finecal.io.tables import check_output, write_table
 
     check_output(out, ("id", "eaf", "beta", "se", "n"), (), marker="true_beta")
     write_table([finecal.simulate_variants(**given)], out)

@@ -1,14 +1,16 @@
 """The commands that write one table: convert, meta and effects."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import finecal
 from finecal import defaults
 from finecal.cli import options as o
+from finecal.cli.flags import as_options, with_flags
 from finecal.cli.terminal import progress_bar
 from finecal.errors import Notes, counted, log, require, require_choice
+from finecal.options.reading import ReadOptions
 
 if TYPE_CHECKING:
     from finecal.sumstats.studies import Studies
@@ -17,41 +19,32 @@ _FORMATS = ("canonical", "gwas-ssf")
 Format = Annotated[str, Option("--format", metavar="|".join(_FORMATS), help="The layout to write.")]
 
 
+@with_flags(ReadOptions)
 def convert(
     sumstats: o.Sumstats,
     out: o.OutFile,
     layout: Format = _FORMATS[0],
-    column: o.Columns = None,
-    select: o.Select = None,
-    n: o.SampleSize = None,
-    cases: o.Cases = None,
-    controls: o.Controls = None,
-    min_info: o.MinInfo = None,
-    min_maf: o.MinMaf = None,
     threads: o.Threads = None,
+    **given: object,
 ) -> None:
     """Write any GWAS file as the canonical table, or as GWAS-SSF."""
-    _convert([sumstats], dict(locals()))
+    _convert([sumstats], out, layout, threads, given)
 
 
+@with_flags(ReadOptions)
 def meta(
     sumstats: o.SeveralSumstats,
     out: o.OutFile,
     layout: Format = _FORMATS[0],
-    column: o.Columns = None,
-    select: o.Select = None,
-    n: o.SampleSize = None,
-    cases: o.Cases = None,
-    controls: o.Controls = None,
-    min_info: o.MinInfo = None,
-    min_maf: o.MinMaf = None,
     threads: o.Threads = None,
+    **given: object,
 ) -> None:
     """Meta-analyse studies with fixed effects."""
     require(len(sumstats) > 1, "A meta-analysis needs two studies or more.")
-    _convert(sumstats, dict(locals()))
+    _convert(sumstats, out, layout, threads, given)
 
 
+@with_flags(ReadOptions)
 def effects(
     sumstats: o.Sumstats,
     out: o.OutFile,
@@ -83,25 +76,17 @@ def effects(
             metavar="ROUNDS", help="Bootstrap standard errors for methods that have no interval."
         ),
     ] = 0,
-    column: o.Columns = None,
-    select: o.Select = None,
-    n: o.SampleSize = None,
-    cases: o.Cases = None,
-    controls: o.Controls = None,
-    min_info: o.MinInfo = None,
-    min_maf: o.MinMaf = None,
     seed: o.Seed = defaults.SEED,
     threads: o.Threads = None,
+    **given: object,
 ) -> None:
     """Correct effect sizes for the winner's curse."""
-    given = dict(locals())
     from finecal.effects.correct import DEFAULT
     from finecal.effects.methods import METHODS
+    from finecal.io.tables import check_output, write_table
     from finecal.sumstats.canonical import COLUMNS
     from finecal.sumstats.complete import with_effects
     from finecal.sumstats.reader import read
-    from finecal.sumstats.studies import read_options
-    from finecal.tables import check_output, write_table
 
     methods = [
         name.strip().lower().replace("-", "_")
@@ -112,7 +97,7 @@ def effects(
         require_choice("method", name, METHODS)
     files = [sumstats, *filter(None, [replication])]
     check_output(out, COLUMNS, files, marker="beta_corrected")
-    options = read_options(len(files), o.reading(given, len(files)))
+    options = ReadOptions.for_each(len(files), as_options(given, len(files)))
     discovery, *other = (
         with_effects(
             read(file, own, Notes(), rows_in_memory=float("inf"), threads=threads).store.frame()
@@ -136,22 +121,24 @@ def effects(
     )
 
 
-def _convert(files: list[str], given: dict[str, Any]) -> None:
+def _convert(
+    files: list[str], out: str, layout: str, threads: int | None, given: dict[str, object]
+) -> None:
+    from finecal.io.tables import check_output, write_table
     from finecal.sumstats import ssf
     from finecal.sumstats.canonical import COLUMNS
-    from finecal.sumstats.studies import read_options, read_studies
-    from finecal.tables import check_output, write_table
+    from finecal.sumstats.studies import read_studies
 
-    layout, out = given["layout"].lower(), given["out"]
+    layout = layout.lower()
     require_choice("format", layout, _FORMATS)
     check_output(out, COLUMNS if layout == "canonical" else ssf.COLUMNS, files)
-    options = read_options(len(files), o.reading(given, len(files)))
+    options = ReadOptions.for_each(len(files), as_options(given, len(files)))
     with progress_bar() as progress:
         studies = read_studies(
             files,
             options,
             Notes(),
-            threads=given["threads"],
+            threads=threads,
             progress=lambda done: progress("Reading", done, None),
         )
         if layout == "canonical":

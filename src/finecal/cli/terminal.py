@@ -5,8 +5,9 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from finecal.cli.flags import as_flags
 from finecal.errors import log
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def _plain(text: str) -> str:
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(_plain(record.getMessage()), file=sys.stderr)
+        print(_plain(as_flags(record.getMessage())), file=sys.stderr)
 
 
 def show_messages() -> None:
@@ -48,7 +49,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
 def show_table(table: "pl.DataFrame") -> None:
     """The first rows, in aligned columns. Columns with nothing in them are left out."""
 
-    def cell(value: Any) -> str:
+    def cell(value: object) -> str:
         return (
             ""
             if value is None

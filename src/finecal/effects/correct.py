@@ -16,7 +16,7 @@ from finecal.effects.estimate import Estimate
 from finecal.effects.methods import METHODS, Method, check_valid
 from finecal.effects.replication import Pair
 from finecal.errors import Notes, counted, require, require_choice, require_fraction
-from finecal.frames import as_frame, as_numbers
+from finecal.io.frames import as_frame, as_numbers
 from finecal.normal import critical_z
 from finecal.parallel import one_blas_thread
 
@@ -100,8 +100,8 @@ def describe_default(study: Discovery, notes: Notes) -> None:
     if study.extent.ragged:
         notes.add(
             f"This looks like a table of top hits, but {len(study.z) - len(study.significant):,} "
-            f"of its {len(study.z):,} rows fall short of --alpha, and were left as they are. If "
-            "the variants were chosen in another sample, none is cursed: pass --selected-elsewhere."
+            f"of its {len(study.z):,} rows fall short of `alpha`, and were left as they are. If "
+            "the variants were chosen in another sample, none is cursed: pass `selected_elsewhere`."
         )
     if not study.extent.whole and len(study.significant):
         notes.add(

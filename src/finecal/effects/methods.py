@@ -96,11 +96,11 @@ def check_valid(name: str, study: Discovery) -> None:
     needs = METHODS[name].needs
     require(
         not study.selected_elsewhere or name == "combined",
-        f"{name} corrects for selection in this sample, and --selected-elsewhere says "
+        f"{name} corrects for selection in this sample, and `selected_elsewhere` says "
         "there was none.",
     )
     if needs == "replication":
-        require(study.pair, f"{name} needs a replication study. Pass --replication FILE.")
+        require(study.pair, f"{name} needs a replication study. Pass `replication`.")
     elif needs == "spread" and study.mixture is None:
         raise InputError(
             f"{name} needs {FEWEST_PLACES} or more independent variants across the genome, and "

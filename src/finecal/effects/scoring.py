@@ -7,7 +7,7 @@ import polars as pl
 from finecal import defaults
 from finecal.effects.methods import METHODS
 from finecal.errors import require
-from finecal.frames import as_frame
+from finecal.io.frames import as_frame
 from finecal.normal import critical_z
 
 

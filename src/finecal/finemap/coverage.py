@@ -21,9 +21,9 @@ from finecal.finemap.replicates import Replicates, Truth, simulate
 from finecal.finemap.sets import CredibleSet, set_at
 from finecal.ld import LD
 from finecal.normal import critical_z
+from finecal.options.model import check_replicates
 from finecal.parallel import one_blas_thread
 
-MOST_REPLICATES = 100_000
 # Under `selection`, 1 − threshold stays between these multiples of 1 − level.
 _LOOSEST, _STRICTEST = 1.5, 0.1
 # With more of the mass than this on variants that lack LD, coverage is not known.
@@ -131,10 +131,6 @@ def adjust(
     adjusted = _with_coverage(set_at(pip, threshold), draws)
     capped = wanted > threshold
     return Adjustment(pip, prior_sd, standard, adjusted, without_ld, truth.mean_z, capped, draws)
-
-
-def check_replicates(replicates: int) -> None:
-    require(100 <= replicates <= MOST_REPLICATES, f"Use 100 to {MOST_REPLICATES:,} replicates.")
 
 
 def _selected_truth(

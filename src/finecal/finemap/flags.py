@@ -15,7 +15,7 @@ FLAGS = {
     "not share a cause. Fine-map them apart.",
     "no_signs": "Effects have no signs, or no alleles to align with a panel, so further signals "
     "cannot be separated. Supply signed effects and both alleles, for an LD matrix too "
-    "(--ld-variants).",
+    "(`ld_variants`).",
     "weak": "Given any other signals in its locus, it is not significant, so there may be no "
     "causal variant to find. Replicate it first.",
     "capped": "Even the highest threshold allowed falls short of the level in simulation. "

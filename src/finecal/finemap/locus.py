@@ -1,22 +1,20 @@
 """One locus from z-scores to its signals, their sets, corrected effects and verdicts."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from finecal import defaults
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.effects.estimate import Estimate
 from finecal.effects.mixture import Mixture
-from finecal.errors import require, require_choice, require_fraction
 from finecal.finemap import trust
-from finecal.finemap.coverage import Adjustment, adjust, check_replicates
+from finecal.finemap.coverage import Adjustment, adjust
 from finecal.finemap.lead import assess_lead, marginal_effect
 from finecal.finemap.posterior import as_locus
 from finecal.finemap.signals import TO_REPORT, Signal, dispersed, separate, single_signal
 from finecal.ld import LD
 from finecal.normal import critical_z
+from finecal.options.model import ModelOptions
 
 _MASS_TO_FLAG = 0.1
 _HETEROGENEOUS = 1e-3
@@ -27,31 +25,13 @@ _COMPETING = 1.5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Settings:
-    level: float
-    alpha: float
-    max_signals: int
-    prior_sd: float | None
-    coverage_model: str
-    replicates: int
-    uneven: str
+class Trait:
+    """What the whole file says of the trait."""
+
     background: float = 0.0
     effects: Mixture | None = None
     top_hits: bool = False
     """Whether the file is a table of top hits."""
-
-    def __post_init__(self) -> None:
-        require_fraction("--level", self.level)
-        require_fraction("--alpha", self.alpha)
-        require(self.max_signals >= 1, "--max-signals must be 1 or more.")
-        require(self.prior_sd is None or 0 < self.prior_sd < 1e100, "--prior-sd must be above 0.")
-        require_choice("coverage model", self.coverage_model, defaults.COVERAGE_MODELS)
-        require_choice("rule for uneven sample size", self.uneven, defaults.UNEVEN_RULES)
-        check_replicates(self.replicates)
-
-    @classmethod
-    def from_options(cls, options: dict[str, Any]) -> "Settings":
-        return cls(**{f.name: options[f.name] for f in fields(cls) if f.name in options})
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -81,7 +61,9 @@ class Finding:
     flags: list[str]
 
 
-def trusted_signals(locus: Locus, settings: Settings) -> tuple[list[Signal], list[str], IntArray]:
+def trusted_signals(
+    locus: Locus, settings: ModelOptions
+) -> tuple[list[Signal], list[str], IntArray]:
     """The signals, flags on the LD, and flipped variants. Doubtful LD gives one signal."""
     se = locus.se
     known = np.isfinite(se)
@@ -104,25 +86,25 @@ def trusted_signals(locus: Locus, settings: Settings) -> tuple[list[Signal], lis
 
 
 def fine_map(
-    locus: Locus, settings: Settings, seed: np.random.SeedSequence
+    locus: Locus, settings: ModelOptions, trait: Trait, seed: np.random.SeedSequence
 ) -> tuple[list[Finding], IntArray]:
     """Each signal's finding, and the variants whose alleles seem flipped."""
     signals, flags, flipped = trusted_signals(locus, settings)
-    flags += ["few_variants"] * (settings.top_hits or len(locus.z) < _FEWEST_VARIANTS)
+    flags += ["few_variants"] * (trait.top_hits or len(locus.z) < _FEWEST_VARIANTS)
     critical = critical_z(settings.alpha)
     findings: list[Finding] = []
     selection = settings.coverage_model == "selection"
     # Asking for one signal, or for a fixed prior, is asking for Wakefield's posterior as it is.
     polygenic = selection and settings.max_signals > 1 and settings.prior_sd is None
     for signal, own_seed in zip(signals, seed.spawn(len(signals)), strict=True):
-        lead = assess_lead(signal, settings.effects, critical, settings.background)
+        lead = assess_lead(signal, trait.effects, critical, trait.background)
         has_ld = signal.ld is not None and signal.ld.known.any()
         dispersion = lead.dispersion if polygenic and has_ld else 1.0
         flatter = dispersed(signal, dispersion)
         if findings and flatter.log_bayes_factor <= TO_REPORT:
             continue
         if flatter.top != signal.top:
-            lead = assess_lead(flatter, settings.effects, critical, settings.background)
+            lead = assess_lead(flatter, trait.effects, critical, trait.background)
         sets = adjust(
             signal.z,
             signal.se,

@@ -103,7 +103,7 @@ def find_signals(
     """
     z, se, log_weights = as_locus(z, se, weights)
     check_ld(ld, len(z))
-    require(max_signals >= 1, "--max-signals must be 1 or more.")
+    require(max_signals >= 1, "`max_signals` must be 1 or more.")
     with one_blas_thread():
         return separate(z, se, log_weights, ld, ld.known, max_signals, prior_sd)[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.finemap.proxies import predict_z
 from finecal.ld import LD
-from finecal.meta import inverse_variance
+from finecal.meta.pooling import inverse_variance
 
 # A variant counts as complete if it is in the top quarter by sample size, within these shares.
 # At high power, lacking even 2% of the samples loses a causal variant to its proxies.

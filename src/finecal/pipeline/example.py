@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from finecal.errors import log, require
-from finecal.files import PathLike, replacing
+from finecal.io.files import PathLike, replacing
 from finecal.pipeline.result import Result
 from finecal.pipeline.run import run
 
@@ -18,11 +18,11 @@ def example(out: PathLike, **options: Any) -> Result:
     contents = {
         Path(out) / name: (files("finecal") / "example_data" / name).read_bytes() for name in _FILES
     }
-    require(Path(out).is_dir() or not Path(out).exists(), f"{out} is a file. Give --out a folder.")
+    require(Path(out).is_dir() or not Path(out).exists(), f"{out} is a file. Give `out` a folder.")
     for path, content in contents.items():
         require(
             not path.exists() or (path.is_file() and path.read_bytes() == content),
-            f"{path} exists, and is not the example's. Move it, or choose another --out.",
+            f"{path} exists, and is not the example's. Move it, or choose another `out`.",
         )
     for path, content in contents.items():
         if not path.exists():

@@ -1,56 +1,59 @@
-"""What a run found, in memory and on disk."""
+"""The result that users hold: a folder's contents, which can also draw their page."""
 
-import io
-import json
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import polars as pl
-
-from finecal.errors import InputError, counted, require
-from finecal.files import Input, PathLike
-from finecal.pipeline.folder import RECORD, Folder
-from finecal.pipeline.genes import read_genes
-from finecal.pipeline.schema import FORMAT_VERSION, PLOTS, TABLES
+from finecal.errors import counted
+from finecal.io.files import PathLike
+from finecal.reference.genes import read_genes
 from finecal.regions import RegionSet
-from finecal.tables import read_tsv, write_tsv
-
-PAGE = "report.html"
-_TABLE_FILES = {name: f"{name}.tsv" for name in TABLES}
-_PLOT_FILES = {name: f"plots/{name}.parquet" for name in PLOTS}
+from finecal.results.contents import PAGE, Contents, file_names
+from finecal.results.folder import Folder
 
 
-def file_names(report: bool) -> list[str]:
-    return [*_TABLE_FILES.values(), *_PLOT_FILES.values(), *[PAGE] * report]
+class Result(Contents):
+    """What a run found. `run`, `load` and `example` each return one.
 
+    Parameters
+    ----------
+    signals
+        One row for each signal, with its top variant, sets, corrected effect and flags.
+    variants
+        Each signal's likely variants, and which sets they are in.
+    shortlist
+        The variants of all signals, best first.
+    excluded
+        Variants inside loci that were left out of a step, and why.
+    plots
+        The tables that the figures are drawn from, by name.
+    record
+        The content of run.json.
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Result:
-    """The tables of a results folder, as Polars frames."""
-
-    signals: pl.DataFrame
-    variants: pl.DataFrame
-    shortlist: pl.DataFrame
-    excluded: pl.DataFrame
-    plots: dict[str, pl.DataFrame]
-    record: dict[str, Any]
-    """The content of run.json."""
+    Examples
+    --------
+    >>> import tempfile, finecal as fc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result = fc.example(folder, report=False)
+    >>> result.signals["id"][0] in result.variants.filter("in_adjusted")["id"]
+    True
+    """
 
     def write(self, folder: PathLike, *, report: bool = True) -> None:
-        """Write a results folder, in place of an earlier one. Other files in it are left alone."""
+        """Write a results folder, in place of an earlier one. Other files in it are left alone.
+
+        Parameters
+        ----------
+        folder
+            Where to write.
+        report
+            Whether to write report.html too.
+        """
         inputs = [Path(source["file"]) for source in self.record["inputs"]]
         with Folder(folder, file_names(report), inputs) as claimed:
             claimed.publish(self.record, self.files(report))
 
     def files(self, report: bool) -> dict[str, bytes]:
-        files = {name: io.BytesIO() for name in file_names(False)}
-        for name, file in _TABLE_FILES.items():
-            write_tsv(getattr(self, name), files[file])
-        for name, file in _PLOT_FILES.items():
-            self.plots[name].write_parquet(files[file])
-        contents = {name: file.getvalue() for name, file in files.items()}
-        return contents | {PAGE: self.page().encode()} if report else contents
+        return self.table_files() | ({PAGE: self.page().encode()} if report else {})
 
     def page(self) -> str:
         from finecal.report.page import render_page
@@ -68,31 +71,27 @@ class Result:
 
 
 def load(folder: PathLike) -> Result:
-    """Open a results folder."""
-    folder = Path(folder)
-    require(
-        (folder / RECORD).is_file(),
-        f"{folder}: it holds no finished run ({RECORD} is missing). Run finecal there, or again.",
-    )
-    try:
-        record = json.loads(Input(folder / RECORD).read())
-        version = int(record["format_version"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / RECORD}: it is damaged, or is not finecal's.") from None
-    require(
-        version <= FORMAT_VERSION,
-        f"{folder}: its format_version is {version}, from finecal {record.get('version')}, and "
-        f"this finecal reads up to {FORMAT_VERSION}. Upgrade finecal.",
-    )
-    record.pop("files", None)
-    tables = {name: read_tsv(folder / file, TABLES[name]) for name, file in _TABLE_FILES.items()}
-    plots = {}
-    for name, file in _PLOT_FILES.items():
-        try:
-            plots[name] = pl.read_parquet(Input(folder / file).read())
-        except pl.exceptions.PolarsError:
-            raise InputError(f"{folder / file}: it is damaged.") from None
-    return Result(**tables, plots=plots, record=record)
+    """Open a results folder, from this version of finecal or an earlier one.
+
+    Parameters
+    ----------
+    folder
+        The folder that `run` wrote.
+
+    Returns
+    -------
+    Result
+        Its tables and record.
+
+    Examples
+    --------
+    >>> import tempfile, finecal as fc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     written = fc.example(folder, report=False)
+    ...     fc.load(folder).signals.equals(written.signals)
+    True
+    """
+    return Result.read(folder)
 
 
 def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
@@ -100,7 +99,8 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
     result = load(folder)
     if genes:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
-        result.plots["genes"] = RegionSet(loci).overlapping(read_genes(genes))
+        near = RegionSet(loci).overlapping(read_genes(genes))
+        result = replace(result, plots=result.plots | {"genes": near})
     with Folder(folder, file_names(True)) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})
     return Path(folder) / PAGE

@@ -1,69 +1,91 @@
-"""The main job: from summary statistics to credible sets and corrected effects."""
+"""One run, from summary statistics to credible sets and corrected effects, step by step."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
 
-from finecal import defaults
-from finecal.errors import require
-from finecal.files import PathLike
+from finecal.errors import Notes
+from finecal.io.files import PathLike
+from finecal.options.declare import as_list, takes
+from finecal.options.run import RUN_GROUPS, RunOptions
 from finecal.parallel import one_blas_thread, thread_count
-from finecal.pipeline.folder import Folder
-from finecal.pipeline.job import Job, Progress
-from finecal.pipeline.result import Result, file_names
-from finecal.sumstats.studies import as_list
+from finecal.pipeline.assembly import assemble, describe_run, fingerprint_of
+from finecal.pipeline.context import Context, Progress, no_progress
+from finecal.pipeline.estimates import estimate
+from finecal.pipeline.fitting import fit_loci
+from finecal.pipeline.gwas import read_gwas
+from finecal.pipeline.inputs import Inputs, open_inputs
+from finecal.pipeline.loci import find_loci, split_loci
+from finecal.pipeline.panels import align_panels
+from finecal.pipeline.result import Result
+from finecal.pipeline.survey import survey_file
+from finecal.results.contents import file_names
+from finecal.results.folder import Folder
 
-Each = Any
-"""A value for every study, or a list with one for each."""
-# These change how a run is done, and never its tables.
-_NOT_OPTIONS = ("sumstats", "out", "report", "threads", "progress")
 
-
+@takes(*RUN_GROUPS)
 def run(
-    sumstats: Any,
+    sumstats: object,
     *,
-    ld: Each = None,
-    keep: Each = None,
-    panel: Each = None,
-    population: Each = None,
-    ld_variants: Each = None,
-    ld_samples: Each = None,
-    level: float = defaults.LEVEL,
-    alpha: float = defaults.ALPHA,
-    region: str | Sequence[str] | None = None,
-    regions: PathLike | None = None,
-    max_signals: int = defaults.MAX_SIGNALS,
-    prior_sd: float | None = None,
-    coverage_model: str = defaults.COVERAGE_MODELS[0],
-    replicates: int = defaults.REPLICATES,
-    annotation: Any = None,
-    uneven: str = defaults.UNEVEN_RULES[0],
-    genes: PathLike | None = None,
-    columns: Each = None,
-    select: Each = None,
-    n: Each = None,
-    cases: Each = None,
-    controls: Each = None,
-    min_info: Each = None,
-    min_maf: Each = None,
-    seed: int = defaults.SEED,
-    threads: int | None = None,
     out: PathLike | None = None,
     report: bool = True,
-    progress: Progress = lambda stage, done, total: None,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+    **options: object,
 ) -> Result:
-    """Fine-map a GWAS: a path or a frame, or a list of them to meta-analyse.
+    """Fine-map a GWAS: find its signals, their credible sets and their corrected effects.
 
-    The options are those of `finecal run`. With `out`, the results folder is written too, and an
-    interrupted run resumes from its finished loci.
+    With several studies, an option that describes a file or a panel is given once for all of
+    them, or as a list with one value for each.
+
+    Parameters
+    ----------
+    sumstats
+        A path or a frame, or a list of them to meta-analyse. A path uses less memory.
+    out
+        A folder to write the results to. An interrupted run resumes from the loci it finished.
+    report
+        Whether that folder gets report.html.
+    threads
+        By default, the cores that this job was given. The results do not depend on it.
+    progress
+        Called with the name of a stage, the work done, and the total if that is known.
+    {options}
+
+    Returns
+    -------
+    Result
+        The tables and the record of the run.
+
+    Examples
+    --------
+    >>> import finecal as fc
+    >>> from importlib.resources import files
+    >>> data = files("finecal") / "example_data"
+    >>> fc.run(data / "gwas.tsv.gz", ld=data / "panel.vcf.gz", region="20:1000000-1900000")
+    Result(1 signal in 1 locus)
     """
-    options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS}
-    require(seed >= 0, "--seed cannot be negative.")
-    job = Job(as_list(sumstats), options, thread_count(threads), progress)
-    claim = nullcontext() if out is None else Folder(out, file_names(report), job.files())
+    sources: Sequence[object] = as_list(sumstats)
+    asked = RunOptions.of(len(sources), options)
+    context = Context(Notes(), thread_count(threads), progress)
+    inputs = open_inputs(sources, asked, context)
+    claim = nullcontext() if out is None else Folder(out, file_names(report), inputs.files())
     with one_blas_thread(), claim as folder:
-        result = job.result(folder)
+        result = analyse(inputs, asked, context, folder)
         if folder:
             progress("Writing", 0, None)
             folder.publish(result.record, result.files(report))
     return result
+
+
+def analyse(inputs: Inputs, options: RunOptions, context: Context, folder: Folder | None) -> Result:
+    gwas = read_gwas(inputs, options, context)
+    survey = survey_file(gwas, options.model, bool(inputs.panels), context)
+    loci = find_loci(gwas, survey, inputs.regions, context)
+    gwas = gwas.narrowed([*loci.regions, *loci.windows])
+    panels = align_panels(inputs.panels, gwas, loci, context)
+    loci = split_loci(loci, gwas, panels, options.model, context)
+    estimates = estimate(gwas, panels, loci, survey, inputs.annotations, options.model, context)
+    record = describe_run(options, inputs, gwas, panels, survey, estimates)
+    checkpoints = folder.checkpoints(fingerprint_of(record, inputs, gwas, loci)) if folder else None
+    fits = fit_loci(gwas, panels, loci, estimates, options.model, checkpoints, context)
+    return assemble(record, fits, gwas, loci, survey, inputs, options, context)

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from finecal import defaults
-from finecal.files import PathLike
-from finecal.pipeline.folder import Folder
+from finecal.io.files import PathLike
+from finecal.io.tables import write_table
 from finecal.reference.plink import packed, write_bed
+from finecal.results.folder import Folder
 from finecal.simulate.genome import Genome
 from finecal.simulate.studies import Draws
-from finecal.tables import write_table
 
 _RECORD = "simulation.json"
 _PLINK = (".bed", ".bim", ".fam")

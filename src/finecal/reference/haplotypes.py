@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.delimited import TextTable
 from finecal.errors import InputError, Notes, listed, require
-from finecal.files import Input, PathLike
-from finecal.frames import as_numbers, as_positions, plain_name
-from finecal.reference.panel import Panel, PanelOptions
+from finecal.io.delimited import TextTable
+from finecal.io.files import Input, PathLike
+from finecal.io.frames import as_numbers, as_positions, plain_name
+from finecal.options.panel import PanelOptions
+from finecal.reference.panel import Panel
 from finecal.reference.samples import choose_samples
 from finecal.regions import Region, RegionSet, chromosomes
 from finecal.sumstats.formats import NAMES
@@ -70,7 +71,7 @@ def read_haplotypes(
 
     `panel` lists samples with their populations. `genetic_map` has positions and centimorgans.
     """
-    reference = Panel(PanelOptions(ld=path), Notes())
+    reference = Panel(PanelOptions.of({"ld": path}), Notes())
     span = Region.parse(region) if region else _only_span(reference)
     regions = RegionSet([span])
     reference.prepare(regions)
@@ -102,7 +103,7 @@ def _spans(reference: Panel) -> list[Region]:
 
 def _only_span(reference: Panel) -> Region:
     spans = _spans(reference)
-    require(len(spans) == 1, f"{reference.name}: choose a --region. It covers {listed(spans)}.")
+    require(len(spans) == 1, f"{reference.name}: choose a `region`. It covers {listed(spans)}.")
     return spans[0]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import FloatArray
-from finecal.delimited import MOST_COLUMNS, TextTable
 from finecal.errors import InputError, require
-from finecal.files import Input, PathLike
-from finecal.frames import MISSING, as_numbers, as_positions, plain_name
+from finecal.io.delimited import MOST_COLUMNS, TextTable
+from finecal.io.files import Input, PathLike
+from finecal.io.frames import MISSING, as_numbers, as_positions, plain_name
 from finecal.ld import LD
 from finecal.reference.plink import VariantList
 from finecal.reference.source import VARIANTS
@@ -38,13 +38,13 @@ def read_matrix(
     require(
         samples and samples > 1,
         f"{path}: an LD matrix needs the number of people that it was measured in. "
-        "Pass --ld-samples N.",
+        "Pass `ld_samples`.",
     )
     stem = Path(str(path).removesuffix(".gz"))
     bases = (stem, stem.with_suffix(""))
     beside = (Path(f"{base}{suffix}") for suffix in _LIST_SUFFIXES for base in bases)
     listing = Path(variant_list) if variant_list else next(filter(Path.exists, beside), None)
-    require(listing or row_names, f"{path}: its variants are not listed. Pass --ld-variants FILE.")
+    require(listing or row_names, f"{path}: its variants are not listed. Pass `ld_variants`.")
     variants = _read_variants(listing) if listing else pl.DataFrame({"id": row_names})
     variants = pl.concat([VARIANTS.to_frame(), variants], how="diagonal_relaxed")
     require(

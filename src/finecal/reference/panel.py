@@ -12,8 +12,8 @@ import polars as pl
 from finecal.alleles import align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, Notes, require
-from finecal.files import PathLike
 from finecal.ld import LD, standardize
+from finecal.options.panel import PanelOptions
 from finecal.reference.matrix import read_matrix
 from finecal.reference.plink import BedSource, PgenSource
 from finecal.reference.samples import Group, choose_samples
@@ -26,16 +26,6 @@ _FORMATS: dict[str, Callable[[Path, int | None], Source]] = {
     ".vcf.gz": open_vcf, ".vcf.bgz": open_vcf, ".vcf": open_vcf,
 }  # fmt: skip
 _COMPANION = re.compile(r"\.(bim|fam|psam|pvar(\.zst)?|tbi|csi)$")
-
-
-@dataclass(frozen=True, kw_only=True)
-class PanelOptions:
-    ld: PathLike
-    keep: PathLike | None = None
-    panel: PathLike | None = None
-    population: str | None = None
-    ld_variants: PathLike | None = None
-    ld_samples: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

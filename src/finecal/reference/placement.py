@@ -82,5 +82,5 @@ def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, note
     raise InputError(
         f"{name} and {panel.name} {where}. They are probably on different genome builds "
         f"(GRCh37 and GRCh38){other}.{of_panel} Use a panel on the same build, or one whose "
-        "rsIDs the file has too, or leave out --ld."
+        "rsIDs the file has too, or leave out `ld`."
     )

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.delimited import TextTable
 from finecal.errors import InputError, require
-from finecal.files import Chunk, Input, PathLike, open_binary, replacing
-from finecal.frames import as_positions, by_distinct
+from finecal.io.delimited import TextTable
+from finecal.io.files import Chunk, Input, PathLike, open_binary, replacing
+from finecal.io.frames import as_positions, by_distinct
 from finecal.parallel import in_order
 from finecal.reference.source import VARIANTS, ListedSource, trimmed
 from finecal.regions import RegionSet, chromosomes

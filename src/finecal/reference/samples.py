@@ -7,7 +7,7 @@ import numpy as np
 
 from finecal.arrays import IntArray
 from finecal.errors import InputError, Notes, listed, require
-from finecal.files import Input, PathLike
+from finecal.io.files import Input, PathLike
 
 # A column with more values than this names people, not populations.
 _MOST_POPULATIONS = 200
@@ -36,7 +36,7 @@ def choose_samples(
         if (absent := np.count_nonzero(found[1:] < 0)) > 0:
             notes.add(f"{keep}: {absent:,} of its {len(rows):,} samples are not in {name}.")
     require(
-        panel or not population, "--population needs --panel, a file of samples and populations."
+        panel or not population, "`population` needs `panel`, a file of samples and populations."
     )
     groups = _populations(panel, population, name, samples, chosen) if panel else [Group(chosen, 1)]
     require(
@@ -71,7 +71,7 @@ def _populations(
             people.setdefault(label.upper(), set()).add(sample)
     available = sorted(label for label, members in people.items() if len(members) > 1 and label)
     offer = f"Available in {name}: {listed(available, _MOST_POPULATIONS)}."
-    require(population, f"{panel}: choose its samples with --population. {offer}")
+    require(population, f"{panel}: choose its samples with `population`. {offer}")
     mix = parse_mix(population or "")
     for label in mix:
         if label.upper() not in available:

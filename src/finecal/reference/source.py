@@ -97,7 +97,7 @@ def require_fits(name: str, variants: int, samples: int) -> None:
     require(
         variants * samples <= MOST_GENOTYPES,
         f"{name}: {variants:,} variants in {samples:,} samples is over the limit of "
-        f"{MOST_GENOTYPES:,} genotypes for one locus. Use fewer samples with --keep.",
+        f"{MOST_GENOTYPES:,} genotypes for one locus. Use fewer samples with `keep`.",
     )
 
 

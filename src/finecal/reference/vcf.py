@@ -16,7 +16,7 @@ import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, require
-from finecal.files import Input, require_whole_bgzip, truncated, writing
+from finecal.io.files import Input, require_whole_bgzip, truncated, writing
 from finecal.jit import kernel
 from finecal.reference.source import VARIANTS, ListedSource, Source, require_fits, trimmed
 from finecal.regions import RegionSet, chromosome, chromosomes

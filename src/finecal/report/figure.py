@@ -3,12 +3,12 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import polars as pl
 
 from finecal.errors import require_choice
-from finecal.files import PathLike, replacing
+from finecal.io.files import PathLike, replacing
 
 Spec = dict[str, Any]
 VEGA_LITE = "6.4"
@@ -54,21 +54,6 @@ _THEME = {
     },
     "point": {"filled": True, "opacity": 0.9},
 }
-
-
-class Tables(Protocol):
-    """What plots read of a run's result."""
-
-    @property
-    def signals(self) -> pl.DataFrame: ...
-    @property
-    def variants(self) -> pl.DataFrame: ...
-    @property
-    def shortlist(self) -> pl.DataFrame: ...
-    @property
-    def plots(self) -> dict[str, pl.DataFrame]: ...
-    @property
-    def record(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,19 +12,20 @@ import polars as pl
 from markupsafe import Markup
 
 from finecal.errors import InputError, counted
-from finecal.files import replacing
 from finecal.finemap.flags import FLAGS
 from finecal.finemap.sets import SMALL_SET
+from finecal.io.files import replacing
 from finecal.report import plots
-from finecal.report.figure import VEGA_LITE, Tables, themed
+from finecal.report.figure import VEGA_LITE, themed
 from finecal.report.plots.signal import SignalData, coverage_layout, regional_layout
+from finecal.results.contents import Contents
 
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
 _ROWS_IN_NOTEBOOK = 20
 _MOST_SEARCHABLE = 200  # of each signal's variants
 
 
-def render_page(result: Tables) -> str:
+def render_page(result: Contents) -> str:
     signals = result.signals
     shown = {"manhattan": plots.manhattan, "qq": plots.qq}
     if signals["adjusted_coverage"].count():
@@ -56,7 +57,7 @@ def render_page(result: Tables) -> str:
     ).lstrip()
 
 
-def render_summary(result: Tables) -> str:
+def render_summary(result: Contents) -> str:
     """The findings and the first signals, for a notebook."""
     context = _context(result)
     return (
@@ -66,7 +67,7 @@ def render_summary(result: Tables) -> str:
     )
 
 
-def _context(result: Tables) -> dict[str, Any]:
+def _context(result: Contents) -> dict[str, Any]:
     members = result.variants.group_by("signal").agg(
         members=pl.col("id").head(_MOST_SEARCHABLE).drop_nulls().str.join(" ")
     )

@@ -12,7 +12,7 @@ import polars as pl
 from finecal import defaults
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import Notes, require, require_choice, require_fraction
-from finecal.files import PathLike
+from finecal.io.files import PathLike
 from finecal.ld import standardize
 from finecal.normal import neglog10p_of
 from finecal.parallel import in_order, one_blas_thread

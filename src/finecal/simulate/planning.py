@@ -12,13 +12,13 @@ from finecal import defaults
 from finecal.arrays import FloatArray
 from finecal.errors import InputError, log, require, require_fraction
 from finecal.ld import LD
+from finecal.options.declare import as_list
 from finecal.reference.haplotypes import Haplotypes
 from finecal.reference.samples import parse_mix
 from finecal.simulate.design import Array, Cause, Study
 from finecal.simulate.power import least_ratio, power, replication_power
 from finecal.simulate.strategies import STRATEGIES, summarise_strategies, try_strategies
 from finecal.simulate.studies import Design
-from finecal.sumstats.studies import as_list
 
 _MOST_CELLS = 10_000
 _LARGEST_REPLICATION, _LARGEST_GROWTH = 1e4, 100.0  # as multiples of the finished study
@@ -53,10 +53,10 @@ def plan_study(
     `n` is everyone, shared out by `ancestry` (`EUR`, or `EUR:0.5,AFR:0.5`) and then equally among
     `cohorts`. `genotyping` is `sequence`, `array`, or `array:0.05` for a share that fails.
     """
-    require((odds_ratio is None) != (beta is None), "Give --odds-ratio or --beta.")
+    require((odds_ratio is None) != (beta is None), "Give `odds_ratio` or `beta`.")
     require(
         cohorts >= 1 and controls_per_case > 0,
-        "--cohorts and --controls-per-case must be above zero.",
+        "`cohorts` and `controls_per_case` must be above zero.",
     )
     effect = "odds_ratio" if beta is None else "beta"
     grid = {
@@ -65,7 +65,7 @@ def plan_study(
         "ancestry": as_list(ancestry) or [None], "genotyping": as_list(genotyping),
     }  # fmt: skip
     total = math.prod(map(len, grid.values()))
-    require(total, "Give at least one effect, --frequency and --n.")
+    require(total, "Give at least one effect, `frequency` and `n`.")
     require(
         total <= _MOST_CELLS, f"The grid has {total:,} cells, and the limit is {_MOST_CELLS:,}."
     )
@@ -148,12 +148,12 @@ def plan_follow_up(
     median standard set under `set_size` variants. A goal that is out of reach is null.
     """
     require(hasattr(result, "plots"), "Give a result, as from fc.run or fc.load(folder).")
-    require_fraction("--power", power)
-    require_fraction("--alpha", alpha)
-    require(set_size >= 2, "--set-size must be 2 or more.")
+    require_fraction("`power`", power)
+    require_fraction("`alpha`", alpha)
+    require(set_size >= 2, "`set_size` must be 2 or more.")
     require(
         controls_per_case is None or controls_per_case > 0,
-        "--controls-per-case must be above zero.",
+        "`controls_per_case` must be above zero.",
     )
     rivals = result.plots["rivals"].partition_by("signal", as_dict=True)
     level, replication, resolution = result.record["options"]["level"], [], []
@@ -184,10 +184,10 @@ def plan_follow_up(
     if table.select(finished.has_nulls()).item():
         log.warning(
             "The study's size is not known, so needs are given as multiples of it. For people, "
-            "run it again with --n, or with --cases and --controls."
+            "run it again with `n`, or with `cases` and `controls`."
         )
     if any(grown is None and (n,) not in rivals for n, grown in enumerate(resolution, 1)):
-        log.warning("Sets can be planned only for signals that have LD (finecal run --ld).")
+        log.warning("Sets can be planned only for signals that have LD (a run with `ld`).")
     columns = []
     for goal in ("replication", "resolution"):
         needed = pl.col(f"{goal}_ratio") * finished

@@ -12,7 +12,7 @@ from finecal import defaults
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import Notes, require
 from finecal.ld import LD
-from finecal.meta import inverse_variance
+from finecal.meta.pooling import inverse_variance
 from finecal.normal import neglog10p_of
 from finecal.parallel import in_order, one_blas_thread
 from finecal.reference.haplotypes import Haplotypes
@@ -84,7 +84,7 @@ class Design:
         require(
             len(haplotypes.variants) <= MOST_VARIANTS,
             f"{haplotypes.name}: it has {len(haplotypes.variants):,} variants, and the limit for a "
-            f"simulated locus is {MOST_VARIANTS:,}. Choose a shorter --region.",
+            f"simulated locus is {MOST_VARIANTS:,}. Choose a shorter `region`.",
         )
         typed = None if array is None else _array_sites(haplotypes, array, seed)
         self._known: dict[tuple[object, ...], Population] = like._known if like else {}

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray
-from finecal.errors import InputError
-from finecal.frames import MISSING, as_numbers, as_positions, as_text, by_distinct
+from finecal.errors import InputError, naming
+from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct
 from finecal.normal import neglog10p_of
+from finecal.options.reading import ReadOptions
 from finecal.regions import chromosomes
 from finecal.sumstats.complete import first_known, minor_frequency
 from finecal.sumstats.formats import CANONICAL
 from finecal.sumstats.layout import Layout
-from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.statistics import own_z, read_p
 
 COLUMNS = (
@@ -121,9 +121,9 @@ def canonical(
         unwanted["not harmonised"] = variants["effect_allele"].is_null()
     unwanted |= faults
     if options.min_info:
-        unwanted["below --min-info"] = numbers["info"] < options.min_info
+        unwanted["below `min_info`"] = numbers["info"] < options.min_info
     if options.min_maf:
-        unwanted["below --min-maf"] = minor_frequency(frame) < options.min_maf - 1e-12
+        unwanted["below `min_maf`"] = minor_frequency(frame) < options.min_maf - 1e-12
 
     keep, left_out = np.ones(len(raw), dtype=np.bool_), Counter[str]()
     rejected = [frame.clear().with_columns(reason=pl.lit(""))]
@@ -278,6 +278,6 @@ def _frequencies(piece: _Piece, key: str) -> FloatArray:
         name = piece.layout.columns[key]
         raise InputError(
             f"{piece.source}: {name} is mostly above 1, so it holds percentages or counts. "
-            f"Make them fractions, or pass --column {key}= to leave it unread."
+            f"Make them fractions, or pass {naming(**{key: ''})} to leave it unread."
         )
     return np.where((values >= 0) & (values <= 1), values, np.nan)

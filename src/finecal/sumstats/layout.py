@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from finecal.errors import InputError, listed, require
-from finecal.frames import plain_name
+from finecal.errors import InputError, listed, naming, require, require_choice
+from finecal.io.frames import plain_name
+from finecal.options.reading import ReadOptions
 from finecal.sumstats.formats import FORMATS, NAMES, UNSETTLED_ALLELES, Format
-from finecal.sumstats.options import ReadOptions
 
 SIGNED = ("beta", "odds_ratio", "z")
 P_VALUES = ("p", "neglog10p", "ln_p")
@@ -30,7 +30,7 @@ class Layout:
     doubt: str | None
     """Why the effect allele is not known, if that matters."""
     selected: bool
-    """Whether `--select` chose among the columns."""
+    """Whether `select` chose among the columns."""
     cases_and_controls: tuple[int, int] | None
 
 
@@ -40,6 +40,8 @@ def header_score(fields: Iterable[str], options: ReadOptions) -> int:
 
 
 def recognise(source: str, header: list[str], options: ReadOptions) -> Layout:
+    for key in options.columns or ():
+        require_choice("`columns` key", key, NAMES)
     given = {key: _named(source, header, name) for key, name in (options.columns or {}).items()}
     plain = {column: plain_name(re.sub(r"#\d+$", "", column)) for column in header}
     group = _chosen_group(source, plain, given, options.select)
@@ -63,7 +65,7 @@ def recognise(source: str, header: list[str], options: ReadOptions) -> Layout:
             require(
                 len(found) == 1 or key in ("id", "site", "chrom", "pos", "ref", "alt"),
                 f"{source}: {listed(found)} could each be {key}. "
-                f"Choose with --column {key}={found[0]}.",
+                f"Choose with {naming(**{key: found[0]})}.",
             )
             columns[key] = found[0]
     if {"chrom", "pos"} <= set(columns) or columns.get("site") == columns.get("id"):
@@ -122,7 +124,7 @@ def _chosen_group(
 
 def several(source: str, names: list[str], select: str | None = None) -> InputError:
     problem = f"there is no {select}" if select else "it holds several traits, genes or ancestries"
-    return InputError(f"{source}: {problem}. Choose with --select, from {listed(names, 12)}.")
+    return InputError(f"{source}: {problem}. Choose with `select`, from {listed(names, 12)}.")
 
 
 def _require_statistic(source: str, header: list[str], columns: dict[str, str]) -> None:
@@ -134,7 +136,7 @@ def _require_statistic(source: str, header: list[str], columns: dict[str, str]) 
     lacking = "no standard error or p-value" if set(SIGNED) & set(columns) else "no statistics"
     raise InputError(
         f"{source}: found {lacking}. finecal needs beta and se, an odds ratio and se, z, or a "
-        f"p-value. Name them with --column, as in --column se=NAME. "
+        f"p-value. Name them with `columns`, as in {naming(se='NAME')}. "
         f"The columns are {listed(header, 30)}."
     )
 
@@ -172,5 +174,5 @@ def _settle_alleles(
         return None
     return (
         f"{source}: the header does not say whether effects are for {first} or {second}, and "
-        f"programs differ. Pass --column effect_allele={first} or --column effect_allele={second}."
+        f"programs differ. Pass {naming(effect_allele=first)} or {naming(effect_allele=second)}."
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from finecal.errors import InputError, Notes, counted, listed, require
-from finecal.frames import as_numbers, as_text
+from finecal.errors import InputError, Notes, counted, listed, naming, require
+from finecal.io.frames import as_numbers, as_text
+from finecal.options.declare import require_known, takes
+from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
 from finecal.sumstats.canonical import TEXT_KEYS, Batch, Habits, canonical
 from finecal.sumstats.formats import CANONICAL
 from finecal.sumstats.layout import Layout, header_score, recognise, several
-from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.repeats import drop_repeats, fingerprints
 from finecal.sumstats.sources import Source, open_source
 from finecal.sumstats.statistics import SMALLEST_FLOAT, check_agreement, check_effect_scale
@@ -51,23 +52,29 @@ class Reading:
         }
 
 
-def read_sumstats(
-    source: Any,
-    *,
-    columns: Mapping[str, str] | None = None,
-    select: str | None = None,
-    n: float | None = None,
-    cases: float | None = None,
-    controls: float | None = None,
-    min_info: float | None = None,
-    min_maf: float | None = None,
-) -> pl.DataFrame:
-    """The canonical table, from a path or a frame. Rows that are left out are logged by reason."""
-    options = ReadOptions(
-        columns=columns, select=select, n=n, cases=cases, controls=controls,
-        min_info=min_info, min_maf=min_maf,
-    )  # fmt: skip
-    return read(source, options, Notes(), rows_in_memory=math.inf).store.frame()
+@takes(ReadOptions)
+def read_sumstats(source: object, **options: object) -> pl.DataFrame:
+    """Read summary statistics, in any common format, as the canonical table.
+
+    Parameters
+    ----------
+    source
+        A path, or a Polars or pandas frame.
+    {options}
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each usable variant. Rows that are left out are logged, by reason.
+
+    Examples
+    --------
+    >>> table = pl.DataFrame({"SNP": ["rs1"], "EA": ["a"], "NEA": ["g"], "B": [0.3], "SE": [0.1]})
+    >>> read_sumstats(table).select("id", "effect_allele", pl.col("z").round(2)).rows()
+    [('rs1', 'A', 3.0)]
+    """
+    require_known(options, [ReadOptions])
+    return read(source, ReadOptions.of(options), Notes(), rows_in_memory=math.inf).store.frame()
 
 
 def read(
@@ -153,11 +160,11 @@ def _check_options(source: Source, layout: Layout, options: ReadOptions) -> None
     """An option that would silently do nothing is refused."""
     keys = set(layout.columns)
     for given, option, needed, key in (
-        (options.min_info, "--min-info", {"info"}, "info"),
-        (options.min_maf, "--min-maf", {"eaf", "maf", "effect_count", "homozygotes"}, "eaf"),
+        (options.min_info, "`min_info`", {"info"}, "info"),
+        (options.min_maf, "`min_maf`", {"eaf", "maf", "effect_count", "homozygotes"}, "eaf"),
         (
             options.select and not (source.selected or layout.selected),
-            "--select",
+            "`select`",
             {"trait"},
             "trait",
         ),
@@ -165,7 +172,7 @@ def _check_options(source: Source, layout: Layout, options: ReadOptions) -> None
         require(
             not given or needed & keys,
             f"{source.name}: {option} needs a column that was not found. "
-            f"Name it with --column {key}=NAME.",
+            f"Name it with {naming(**{key: 'NAME'})}.",
         )
 
 
@@ -230,8 +237,8 @@ def _remove_repeats(reading: Reading, prints: list[Any], notes: Notes) -> None:
     if differing > max(_MOST_CONFLICTS * (len(reading.store) + len(gone)), _FEW_CONFLICTS):
         raise InputError(
             f"{problem(gone.filter('differs'))} The file seems to hold several traits, genes or "
-            "tests. Name the column that tells them apart with --column trait=NAME, and choose "
-            "one with --select."
+            f"tests. Name the column that tells them apart with {naming(trait='NAME')}, and choose "
+            "one with `select`."
         )
     if len(close):
         notes.add(f"{problem(close)} They are close, so the largest sample or weakest z was kept.")

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from finecal.delimited import MOST_COLUMNS, TextTable, Types, distinct_names
 from finecal.errors import InputError, require
-from finecal.files import Input
-from finecal.frames import as_frame, plain_name
+from finecal.io.delimited import MOST_COLUMNS, TextTable, Types, distinct_names
+from finecal.io.files import Input
+from finecal.io.frames import as_frame, plain_name
+from finecal.options.reading import ReadOptions
 from finecal.sumstats.layout import header_score, several
-from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.store import ROWS_PER_PART
 
 _ROWS_TO_SEARCH = 50

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray
-from finecal.errors import InputError
-from finecal.frames import as_numbers, tidy_numbers
+from finecal.errors import InputError, naming
+from finecal.io.frames import as_numbers, tidy_numbers
 from finecal.normal import neglog10p_of, z_of
 
 SMALLEST_FLOAT = 1e-300
@@ -84,20 +84,20 @@ def check_agreement(
         wald, from_p = np.abs(beta / se), z_of(-np.log10(np.where(p > 0, p, np.nan)))
         from_p[p > 1] = np.nan
         causes = {
-            f"{s} seems to be a variance. Pass --column variance={s}.":
+            f"{s} seems to be a variance. Pass {naming(variance=s)}.":
                 (np.abs(beta / np.sqrt(se)), from_p),
-            f"{e} seems to be an odds ratio. Pass --column odds_ratio={e}.":
+            f"{e} seems to be an odds ratio. Pass {naming(odds_ratio=e)}.":
                 (np.abs(np.log(beta) / se), from_p),
-            f"{e} seems to be a log odds ratio or a beta. Pass --column beta={e}.":
+            f"{e} seems to be a log odds ratio or a beta. Pass {naming(beta=e)}.":
                 (np.abs(effect / se), from_p),
-            f"{e} seems to be a z-score. Pass --column z={e}.": (np.abs(effect), from_p),
-            f"{e} and {s} seem to be swapped. Pass --column {effect_key}={s} --column se={e}.":
+            f"{e} seems to be a z-score. Pass {naming(z=e)}.": (np.abs(effect), from_p),
+            f"{e} and {s} seem to be swapped. Pass {naming(**{effect_key: s}, se=e)}.":
                 (np.abs(se / beta), from_p),
-            f"{p_name} seems to be a log10 p-value. Pass --column neglog10p={p_name}.":
+            f"{p_name} seems to be a log10 p-value. Pass {naming(neglog10p=p_name)}.":
                 (wald, z_of(np.abs(p))),
-            f"{p_name} seems to be a natural log. Pass --column ln_p={p_name}.":
+            f"{p_name} seems to be a natural log. Pass {naming(ln_p=p_name)}.":
                 (wald, z_of(np.abs(p) / math.log(10))),
-            f"{p_name} seems to be one-sided. Pass --column p= to leave it unread.":
+            f"{p_name} seems to be one-sided. Pass {naming(p='')} to leave it unread.":
                 (wald, z_of(-np.log10(2 * np.minimum(p, 1 - p)))),
         }  # fmt: skip
     rows = np.isfinite(effect) & np.isfinite(se) & (se != 0) & np.isfinite(p) & (p != 0)
@@ -123,7 +123,7 @@ def check_agreement(
         )
     raise InputError(
         f"{problem} They may belong to different traits or units. Name the right columns, or "
-        "pass --column p= to use the effect and its se alone."
+        f"pass {naming(p='')} to use the effect and its se alone."
     )
 
 
@@ -137,12 +137,12 @@ def check_effect_scale(
         name = names["odds_ratio"]
         raise InputError(
             f"{source}: {name} has negative values, so it is not an odds ratio. "
-            f"Pass --column beta={name} if it is a log odds ratio."
+            f"Pass {naming(beta=name)} if it is a log odds ratio."
         )
     if "beta" in names and len(effect) >= _FEWEST_TO_REFUSE and effect.min() > 0:
         name = names["beta"]
         if abs(np.median(effect) - 1) < 0.1 and (effect > 10 * se).mean() > 0.5:
             raise InputError(
                 f"{source}: {name} is always positive and close to 1, so it seems to be an odds "
-                f"ratio. Pass --column odds_ratio={name}."
+                f"ratio. Pass {naming(odds_ratio=name)}."
             )

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import IntArray
-from finecal.files import writing
-from finecal.frames import only_value
+from finecal.io.files import writing
+from finecal.io.frames import only_value
 from finecal.parallel import in_order
 from finecal.regions import RegionSet
 from finecal.sumstats.complete import with_effects, z_size

@@ -1,53 +1,24 @@
 """One study's file, or several studies' as their meta-analysis."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from finecal.errors import Notes, require
-from finecal.meta import pool
+from finecal.meta.pooling import pool
+from finecal.options.declare import as_list, require_known, takes
+from finecal.options.reading import ReadOptions
 from finecal.regions import Region, RegionSet, chromosome_order
 from finecal.sumstats.complete import effective_n, with_errors
-from finecal.sumstats.options import ReadOptions
 from finecal.sumstats.reader import Reading, read
 from finecal.sumstats.store import ROWS_IN_MEMORY, ROWS_PER_PART, Store
 
-Options = TypeVar("Options")
 _LAST_POSITION = 2**32
 
 
-def as_list(value: Any) -> list[Any]:
-    return (
-        list(value)
-        if isinstance(value, list | tuple | range | np.ndarray)
-        else []
-        if value is None
-        else [value]
-    )
-
-
-def per_study(kind: Callable[..., Options], count: int, given: Mapping[str, Any]) -> list[Options]:
-    """Options for each study, from values that are given once for all or once for each."""
-    values = {name: as_list(value) for name, value in given.items() if as_list(value)}
-    for name, listed in values.items():
-        require(
-            len(listed) in (1, count),
-            f"--{name.replace('_', '-')} was given {len(listed)} times for "
-            f"{count} file(s) of summary statistics. Give it once, or once for each.",
-        )
-    return [
-        kind(**{name: v[number % len(v)] for name, v in values.items()}) for number in range(count)
-    ]
-
-
-def read_options(count: int, given: Mapping[str, Any]) -> list[ReadOptions]:
-    return per_study(ReadOptions, count, {f.name: given.get(f.name) for f in fields(ReadOptions)})
-
-
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Studies:
     readings: list[Reading]
     store: Store
@@ -58,21 +29,40 @@ class Studies:
         return self.readings[0].name if len(self.readings) == 1 else "The meta-analysis"
 
 
-def meta_analyse(sumstats: Sequence[Any], **options: Any) -> pl.DataFrame:
-    """Fixed-effects meta-analysis of files or frames, as a canonical table.
+@takes(ReadOptions)
+def meta_analyse(sumstats: Sequence[object], **options: object) -> pl.DataFrame:
+    """Meta-analyse studies with fixed effects.
 
-    It adds `direction`, `het_p`, Cochran's `het_q`, `het_i2` in percent, and `studies`. The options
-    are those of `read_sumstats`, each given once for all studies or as a list with one for each.
+    Each option is given once for all studies, or as a list with one value for each.
+
+    Parameters
+    ----------
+    sumstats
+        Two or more paths or frames.
+    {options}
+
+    Returns
+    -------
+    polars.DataFrame
+        The canonical table, with `direction`, `het_p`, Cochran's `het_q`, `het_i2` in percent,
+        and the number of `studies`.
+
+    Examples
+    --------
+    >>> site = {"id": ["rs1"], "effect_allele": ["A"], "other_allele": ["G"], "se": [0.1]}
+    >>> pooled = meta_analyse([pl.DataFrame(site | {"beta": [beta]}) for beta in (0.2, 0.4)])
+    >>> pooled.select(pl.col("beta", "se").round(3), "direction").rows()
+    [(0.3, 0.071, '++')]
     """
     sources = as_list(sumstats)
+    require_known(options, [ReadOptions])
     require(len(sources) > 1, "A meta-analysis needs two studies or more.")
-    return read_studies(
-        sources, per_study(ReadOptions, len(sources), options), Notes()
-    ).store.frame()
+    reading = ReadOptions.for_each(len(sources), options)
+    return read_studies(sources, reading, Notes()).store.frame()
 
 
 def read_studies(
-    sources: Sequence[Any],
+    sources: Sequence[object],
     options: Sequence[ReadOptions],
     notes: Notes,
     *,
@@ -105,8 +95,8 @@ def read_studies(
             sizes = map(effective_n, reading.store.batches())
             require(
                 not any(np.isnan(n).sum() > len(n) / 2 for n in sizes),
-                f"{reading.name}: pooling z-scores needs its sample size. Pass --n, or --cases "
-                "and --controls, once for each file.",
+                f"{reading.name}: pooling z-scores needs its sample size. Pass `n`, or `cases` "
+                "and `controls`, once for each file.",
             )
     store, names, shared = Store(threads=threads), [reading.name for reading in readings], 0
     for studies in _by_chromosome([reading.store for reading in readings]):

@@ -9,7 +9,6 @@ from finecal.report.figure import (
     SKY,
     Figure,
     Spec,
-    Tables,
     category,
     diagonal,
     guide,
@@ -19,6 +18,7 @@ from finecal.report.figure import (
     tips,
 )
 from finecal.report.plots.signal import SET_COLOURS
+from finecal.results.contents import Contents
 
 _DOT = {"type": "point", "size": 45, "opacity": 0.75, "cursor": "pointer"}
 _SIGNAL = {"signal": "Signal", "id": "Top variant"}
@@ -29,7 +29,7 @@ def _square(low: float, high: float, **more: object) -> Spec:
     return {"domain": [low, high], "nice": False, "padding": 8, **(more or {"zero": False})}
 
 
-def mass_and_coverage(result: Tables) -> Figure:
+def mass_and_coverage(result: Contents) -> Figure:
     """What each set claims, against how often such a set would hold the causal variant."""
     sets = pl.concat(
         result.signals.select(
@@ -59,7 +59,7 @@ def mass_and_coverage(result: Tables) -> Figure:
     return Figure(panel(line, guide("level", y=number("coverage")), dots), data)
 
 
-def set_sizes(result: Tables) -> Figure:
+def set_sizes(result: Contents) -> Figure:
     """Each set's size before and after adjustment."""
     sizes = result.signals.drop_nulls("adjusted_coverage").select(
         "signal", "id", "standard_size", "adjusted_size"
@@ -79,7 +79,7 @@ def set_sizes(result: Tables) -> Figure:
     return Figure(panel(line, dots), data | {"sizes": sizes})
 
 
-def corrected_effects(result: Tables) -> Figure:
+def corrected_effects(result: Contents) -> Figure:
     """Each top variant's raw and corrected effect, for the allele that raises the trait."""
     sign = pl.when(pl.col("beta") < 0).then(-1).otherwise(1)
     names = {
@@ -114,7 +114,7 @@ def corrected_effects(result: Tables) -> Figure:
     return Figure(panel(line, bars, dots), data | {"effects": effects})
 
 
-def shortlist(result: Tables) -> Figure:
+def shortlist(result: Contents) -> Figure:
     """How many causal variants to expect among the first so many of the shortlist."""
     ranked = result.shortlist.select("id", "expected_causal").with_row_index("tested", 1)
     if len(ranked) > _SHORTLIST_POINTS:

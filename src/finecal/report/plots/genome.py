@@ -14,7 +14,6 @@ from finecal.report.figure import (
     ORANGE,
     Figure,
     Spec,
-    Tables,
     category,
     guide,
     marks,
@@ -22,13 +21,14 @@ from finecal.report.figure import (
     panel,
     tips,
 )
+from finecal.results.contents import Contents
 
 P_AXIS = "−log₁₀ p"
 # Above this, one signal would flatten all the others, so the axis is compressed.
 _HIGHEST_LINEAR = 60
 
 
-def manhattan(result: Tables) -> Figure:
+def manhattan(result: Contents) -> Figure:
     """Every variant's p along the genome, with the signals marked."""
     points = result.plots["manhattan"]
     spans = points.group_by("chrom").agg(start=pl.col("pos").min(), end=pl.col("pos").max()).rows()
@@ -98,7 +98,7 @@ def manhattan(result: Tables) -> Figure:
     return Figure(layout, data)
 
 
-def qq(result: Tables) -> Figure:
+def qq(result: Contents) -> Figure:
     """Observed p-values against those expected with no effect anywhere."""
     points = result.plots["qq"].select(pl.all().round(3))
     expected, observed = points.to_numpy().max(axis=0)

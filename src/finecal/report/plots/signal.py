@@ -14,7 +14,6 @@ from finecal.report.figure import (
     PALE,
     Figure,
     Spec,
-    Tables,
     category,
     guide,
     marks,
@@ -23,7 +22,8 @@ from finecal.report.figure import (
     tips,
 )
 from finecal.report.plots.genome import P_AXIS
-from finecal.report.thinning import R2_STEPS
+from finecal.results.contents import Contents
+from finecal.results.thinning import R2_STEPS
 
 # ColorBrewer's blue to red, which stays in order for colour-blind readers.
 _R2_COLOURS = {
@@ -41,7 +41,7 @@ _CHARACTERS_ACROSS = 90  # of gene names, in a plot of ordinary width
 class SignalData:
     """The frames behind each signal's plots."""
 
-    def __init__(self, result: Tables) -> None:
+    def __init__(self, result: Contents) -> None:
         self._result = result
         self._rows = {row["signal"]: row for row in result.signals.rows(named=True)}
 
@@ -121,7 +121,7 @@ class SignalData:
         return genes.with_columns(lane=lane.clip(0, _MOST_LANES), middle=middles, label=label)
 
 
-def regional(result: Tables, signal: int = 1) -> Figure:
+def regional(result: Contents, signal: int = 1) -> Figure:
     """−log10 p by r² to the top variant, with `pip` and both sets beneath, and genes if given."""
     data = SignalData(result)[signal]
     return Figure(
@@ -130,7 +130,7 @@ def regional(result: Tables, signal: int = 1) -> Figure:
     )
 
 
-def coverage_curve(result: Tables, signal: int = 1) -> Figure:
+def coverage_curve(result: Contents, signal: int = 1) -> Figure:
     """Coverage at every threshold, with the standard and the adjusted one."""
     data = SignalData(result)[signal]
     require(len(data["curve"]), f"Signal {signal} has no coverage: that needs LD for its variants.")

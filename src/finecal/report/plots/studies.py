@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from finecal import defaults
 from finecal.effects.scoring import estimate_columns, significant_rows
 from finecal.errors import require
-from finecal.frames import as_frame
+from finecal.io.frames import as_frame
 from finecal.report.figure import (
     BLUE,
     GREEN,

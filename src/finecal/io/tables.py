@@ -10,7 +10,7 @@ from typing import IO
 import polars as pl
 
 from finecal.errors import InputError, require
-from finecal.files import Input, PathLike, replacing, writing
+from finecal.io.files import Input, PathLike, replacing, writing
 
 # A spreadsheet runs text that starts like this. Directions such as +-? can run nothing.
 _FORMULA = r"^'*\s*(?:[=@]|[+\-].*[^+\-?0])"
@@ -72,7 +72,7 @@ def check_output(
     Such a table starts with `first_columns`, and has the column `marker`.
     """
     path = Path(path)
-    require(not path.is_dir(), f"{path} is a folder. Give --out the name of a file.")
+    require(not path.is_dir(), f"{path} is a folder. Give `out` the name of a file.")
     if not path.is_file() or not path.stat().st_size:
         return
     for source in map(str, inputs):
@@ -88,7 +88,7 @@ def check_output(
             )
     require(
         columns[: len(first_columns)] == list(first_columns) and marker in (None, *columns),
-        f"{path} exists, and is not this command's own output. Remove it, or choose another --out.",
+        f"{path} exists, and is not this command's own output. Remove it, or choose another `out`.",
     )
 
 

@@ -10,9 +10,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import finecal as fc
-from finecal.pipeline import mapping
-from finecal.pipeline.folder import WORK, Folder
-from finecal.pipeline.schema import TABLES
+from finecal.pipeline import fitting
+from finecal.results.folder import WORK, Folder
+from finecal.results.schema import TABLES
 
 
 def contents(folder):
@@ -100,7 +100,7 @@ def test_a_full_disk_leaves_earlier_results_intact(example, command, tmp_path):
 def test_an_interrupted_run_resumes_only_for_the_same_input(
     genome, tmp_path, monkeypatch, change, reused
 ):
-    calls, fine_map, stop = [], mapping.fine_map, [5]
+    calls, fine_map, stop = [], fitting.fine_map, [5]
 
     def counting(*arguments):
         if len(calls) in stop:
@@ -108,7 +108,7 @@ def test_an_interrupted_run_resumes_only_for_the_same_input(
         calls.append(1)
         return fine_map(*arguments)
 
-    monkeypatch.setattr(mapping, "fine_map", counting)
+    monkeypatch.setattr(fitting, "fine_map", counting)
     with pytest.raises(KeyboardInterrupt):
         fc.run(genome[0], ld=genome[1], out=tmp_path, threads=1)
     assert [path.name for path in tmp_path.iterdir()] == [WORK]

@@ -1,15 +1,15 @@
 """The tables of a result, and their columns."""
 
-from typing import Any
-
 import polars as pl
+
+from finecal.reference.genes import GENES
 
 FORMAT_VERSION = 1
 
 
 def _schema(columns: str) -> pl.Schema:
     """Columns are floats, unless marked as text, int, bool or list."""
-    kinds: dict[str, Any] = {
+    kinds: dict[str, pl.DataType | type[pl.DataType]] = {
         "": pl.Float64,
         "text": pl.String,
         "int": pl.Int64,
@@ -46,5 +46,5 @@ PLOTS = {
     "points": _schema("signal:int pos:int id:text neglog10p r2"),
     "curves": _schema("signal:int threshold coverage"),
     "rivals": _schema("signal:int pip z mean_z r:list"),
-    "genes": _schema("chrom:text start:int end:int name:text strand:text"),
+    "genes": GENES,
 }

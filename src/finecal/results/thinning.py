@@ -1,5 +1,7 @@
 """Dropping points that a plot would draw on top of others."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
@@ -27,7 +29,7 @@ def thin_locus(
     return np.union1d(np.unique(cell, return_index=True)[1], keep)
 
 
-def manhattan_points(light: pl.DataFrame, spans: dict[str, tuple[int, int]]) -> pl.DataFrame:
+def manhattan_points(light: pl.DataFrame, spans: Mapping[str, tuple[int, int]]) -> pl.DataFrame:
     """One variant in each cell, from a frame of `chrom`, `pos` and `size` of z."""
     across, up = _GENOME_CELLS
     names = sorted(spans, key=chromosome_order)

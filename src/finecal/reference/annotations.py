@@ -1,11 +1,9 @@
 """Functional priors: BED files whose variants are likelier to be causal."""
 
 import math
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,12 +11,11 @@ import polars as pl
 from finecal.arrays import FloatArray
 from finecal.errors import InputError, Notes, require
 from finecal.regions import Region, RegionSet, read_bed
-from finecal.sumstats.studies import as_list
 
 MOST_ANNOTATIONS = 30
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Annotation:
     path: str
     regions: RegionSet
@@ -26,7 +23,7 @@ class Annotation:
     interval: tuple[float, float] | None = None
     """Set if the fold was estimated."""
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, object]:
         low, high = self.interval or (None, None)
         return {
             "file": self.path,
@@ -37,13 +34,9 @@ class Annotation:
         }
 
 
-def read_annotations(given: Any) -> list[Annotation]:
-    """From `BED[:FOLD]`, a list of those, or a mapping of BED to fold."""
-    pairs = (
-        list(given.items())
-        if isinstance(given, Mapping)
-        else [_parse(os.fspath(text)) for text in as_list(given)]
-    )
+def read_annotations(given: Sequence[str]) -> list[Annotation]:
+    """Each is given as BED or BED:FOLD."""
+    pairs = [_parse(text) for text in given]
     require(len(pairs) <= MOST_ANNOTATIONS, f"Give at most {MOST_ANNOTATIONS} annotations.")
     for path, fold in pairs:
         require(fold is None or 0 < fold < math.inf, f"{path}: its fold must be above zero.")

@@ -2,25 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from finecal.delimited import TextTable
-from finecal.errors import InputError, listed, require, require_choice
-from finecal.files import PathLike
-from finecal.frames import MISSING, as_numbers, plain_name
-from finecal.sumstats.options import parse_columns
+from finecal.errors import listed, require, require_choice
+from finecal.io.delimited import TextTable
+from finecal.io.files import PathLike
+from finecal.io.frames import MISSING, as_numbers, plain_name
+from finecal.options.declare import declared_in
+from finecal.options.reading import parse_columns
+from finecal.options.run import RUN_GROUPS
 
-_PATHS = ("sumstats", "ld", "keep", "panel", "ld_variants", "regions", "genes", "annotation")
-_FRACTIONS = ("level", "alpha", "prior_sd", "min_info", "min_maf")
-_NUMBERS = (*_FRACTIONS, "n", "cases", "controls", "ld_samples")
-_WHOLE = ("max_signals", "replicates", "seed")
-_TEXT = ("trait", "population", "region", "coverage_model", "uneven", "select", "column")
-_OPTIONS = {plain_name(name): name for name in (*_PATHS, *_NUMBERS, *_WHOLE, *_TEXT)}
-_OPTIONS |= {"name": "trait", "file": "sumstats", "path": "sumstats", "columns": "column"}
+_DECLARED = {name: declared for name, declared, _ in declared_in(RUN_GROUPS)}
+_DECLARED["sumstats"] = _DECLARED["ld"]
+_OPTIONS = {plain_name(name): name for name in ("trait", *_DECLARED)}
+_OPTIONS |= {"name": "trait", "file": "sumstats", "path": "sumstats", "column": "columns"}
+_SWITCHES = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _SAFE_NAME = re.compile(r"\w[^/\\\x00-\x1f]{0,150}")
 
@@ -66,28 +65,30 @@ def read_manifest(path: PathLike, reserved: Iterable[str]) -> dict[str, dict[str
     return dict(zip(names, rows, strict=True))
 
 
-def as_options(cells: dict[str, str], base: Path) -> dict[str, Any]:
+def as_options(cells: dict[str, str], base: Path) -> dict[str, object]:
     """Arguments for `run`. Semicolons part several values, and paths start at the manifest."""
-    options: dict[str, Any] = {}
+    options: dict[str, object] = {}
     for name, cell in cells.items():
-        values: list[Any] = [part.strip() for part in cell.split(";") if part.strip()]
-        if name in _PATHS:
-            values = [str(base / Path(value).expanduser()) for value in values]
-        elif name in _NUMBERS or name in _WHOLE:
-            require(
-                name in _FRACTIONS or not any(map(_DOTTED_THOUSANDS.fullmatch, values)),
-                f"The manifest: in {name}, the point in {cell} may part thousands or decimals. "
-                "Write a whole number with no point.",
-            )
-            values = as_numbers(
-                pl.Series(name, values), "The manifest", counts=name not in _FRACTIONS
-            ).to_list()
-            if name in _WHOLE:
-                if not all(value is not None and value.is_integer() for value in values):
-                    raise InputError(f"The manifest: {name} must be a whole number, not {cell}.")
-                values = list(map(int, values))
-        if name == "column":
-            options["columns"] = parse_columns(values, cells["sumstats"].count(";") + 1)
+        texts = [part.strip() for part in cell.split(";") if part.strip()]
+        if name == "columns":
+            options[name] = parse_columns(texts, cells["sumstats"].count(";") + 1)
         else:
+            values = _values(name, texts, base)
             options[name] = values[0] if len(values) == 1 else values
     return options
+
+
+def _values(name: str, texts: list[str], base: Path) -> Sequence[object]:
+    kind = _DECLARED[name].kind
+    if kind in ("path", "weighted path"):
+        return [str(base / Path(text).expanduser()) for text in texts]
+    if kind == "switch":
+        return [_SWITCHES.get(text.lower(), text) for text in texts]
+    if kind == "text":
+        return texts
+    require(
+        kind == "number" or not any(map(_DOTTED_THOUSANDS.fullmatch, texts)),
+        f"The manifest: in {name}, the point in {';'.join(texts)} may part thousands or decimals. "
+        "Write a whole number with no point.",
+    )
+    return as_numbers(pl.Series(name, texts), "The manifest", counts=kind != "number").to_list()

@@ -1,20 +1,39 @@
 """A results folder: claimed before the work starts, resumable, and replaced only when whole."""
 
-import fcntl
 import json
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+import filelock
+
 from finecal import defaults
 from finecal.errors import InputError, require
-from finecal.files import PathLike, replacing, writing
+from finecal.io.files import PathLike, replacing, writing
 
 RECORD = "run.json"
 WORK = ".finecal-work"
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoints:
+    """The finished pieces of one run, by number."""
+
+    path: Path
+    called: Path
+
+    def finished(self, number: int) -> Any:
+        with suppress(OSError, ValueError):
+            return json.loads((self.path / f"{number}.json").read_bytes())
+        return None
+
+    def keep(self, number: int, found: object) -> None:
+        with replacing(self.path / f"{number}.json", called=self.called) as file:
+            file.write(json.dumps(found).encode())
 
 
 class Folder:
@@ -34,16 +53,15 @@ class Folder:
     def __enter__(self) -> "Folder":
         require(
             self.path.is_dir() or not self.path.exists(),
-            f"{self.path} is a file. Give --out a folder.",
+            f"{self.path} is a file. Give `out` a folder.",
         )
         self._created = not self.path.exists()
         with writing(self.path):
             self._work.mkdir(parents=True, exist_ok=True)
-            self._lock = (self._work / "lock").open("w")
+        self._lock = filelock.FileLock(self._work / "lock", blocking=False)
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._lock.close()
+            self._lock.acquire()
+        except filelock.Timeout:
             raise InputError(f"{self.path}: another finecal is writing there now.") from None
         except OSError:  # Some cluster file systems have no locks.
             pass
@@ -65,32 +83,25 @@ class Folder:
             shutil.rmtree(self._staged, ignore_errors=True)
             if kind is None or not any(self._loci.glob("*/*")):
                 shutil.rmtree(self._work, ignore_errors=True)
-        self._lock.close()
+        self._lock.release()
         if self._created:
             with suppress(OSError):
                 self.path.rmdir()
 
-    def resume(self, fingerprint: str) -> None:
-        """Keep the finished loci of a run with this fingerprint, and drop any other's."""
-        self._mine = self._loci / fingerprint
+    def checkpoints(self, fingerprint: str) -> Checkpoints:
+        """Keep the finished work of a run with this fingerprint, and drop any other's."""
         for other in self._loci.glob("*"):
-            if other != self._mine:
+            if other.name != fingerprint:
                 shutil.rmtree(other)
-
-    def finished(self, number: int) -> Any:
-        with suppress(OSError, ValueError):
-            return json.loads((self._mine / f"{number}.json").read_bytes())
-        return None
-
-    def keep(self, number: int, found: Any) -> None:
-        with replacing(self._mine / f"{number}.json", called=self.path) as file:
-            file.write(json.dumps(found).encode())
+        return Checkpoints(self._loci / fingerprint, self.path)
 
     def staged(self, name: str) -> Path:
         """Where to write one of the folder's files, until `publish` moves them all into place."""
         return self._staged / name
 
-    def publish(self, record: Mapping[str, Any], files: Mapping[str, bytes] | None = None) -> None:
+    def publish(
+        self, record: Mapping[str, object], files: Mapping[str, bytes] | None = None
+    ) -> None:
         self._check_ownership()
         described = {
             "program": "finecal",
@@ -148,9 +159,9 @@ class Folder:
             )
             require(
                 not is_input,
-                f"{target} is an input, and finecal never overwrites one. Choose another --out.",
+                f"{target} is an input, and finecal never overwrites one. Choose another `out`.",
             )
             require(
                 name in own,
-                f"{target} exists, and finecal did not write it. Move it, or choose another --out.",
+                f"{target} exists, and finecal did not write it. Move it, or choose another `out`.",
             )

@@ -1,6 +1,5 @@
 """Many traits, on this machine or on a Dask cluster, through the same code."""
 
-import inspect
 import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -12,16 +11,18 @@ from typing import Any
 import polars as pl
 
 from finecal import defaults
+from finecal.batch.manifest import as_options, read_manifest
 from finecal.errors import InputError, described, log, require
-from finecal.files import PathLike
+from finecal.io.files import PathLike
+from finecal.io.tables import write_table
+from finecal.options.declare import as_list
+from finecal.options.run import RunOptions
 from finecal.parallel import thread_count
-from finecal.pipeline.folder import RECORD, Folder
-from finecal.pipeline.manifest import as_options, read_manifest
-from finecal.pipeline.record import recorded
-from finecal.pipeline.result import PAGE, load
+from finecal.pipeline.result import load
 from finecal.pipeline.run import run
-from finecal.pipeline.schema import TABLES
-from finecal.tables import write_table
+from finecal.results.contents import PAGE
+from finecal.results.folder import RECORD, Folder
+from finecal.results.schema import TABLES
 
 _FILES = ("signals.tsv", "traits.tsv")
 _RECORD = "batch.json"
@@ -46,7 +47,7 @@ def batch(
     threads: int | None = None,
     report: bool = True,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    **shared: Any,
+    **shared: object,
 ) -> Batch:
     """Run each trait of a manifest into a folder of its own. `shared` options fill empty cells.
 
@@ -56,7 +57,7 @@ def batch(
     rows = read_manifest(manifest, (*_FILES, _RECORD))
     base, out = Path(manifest).resolve().parent, Path(out).resolve()
     for name in shared.keys() & {"ld", "keep", "panel", "genes"}:
-        shared[name] = shared[name] and str(Path(shared[name]).resolve())
+        shared[name] = shared[name] and str(Path(str(shared[name])).resolve())
     outcomes: dict[str, pl.DataFrame | str] = {}
     with (
         Folder(out, _FILES, [Path(manifest)], _RECORD) as folder,
@@ -84,33 +85,30 @@ def batch(
 def run_trait(
     cells: dict[str, str],
     base: Path,
-    shared: dict[str, Any],
+    shared: dict[str, object],
     out: Path,
     threads: int | None,
     report: bool,
 ) -> pl.DataFrame:
-    options = shared | as_options(cells, base)
-    if _is_finished(out, options, report):
+    options: dict[str, Any] = shared | as_options(cells, base)
+    sources = as_list(options.pop("sumstats"))
+    if _is_finished(out, sources, RunOptions.of(len(sources), options), report):
         return load(out).signals
-    return run(**options, out=out, threads=threads, report=report).signals
+    return run(sources, out=out, threads=threads, report=report, **options).signals
 
 
-def _is_finished(out: Path, options: dict[str, Any], report: bool) -> bool:
+def _is_finished(out: Path, sources: list[str], options: RunOptions, report: bool) -> bool:
     with suppress(OSError, ValueError, KeyError):
         record, written = json.loads((out / RECORD).read_bytes()), (out / RECORD).stat().st_mtime
-        wanted = {
-            name: given.default for name, given in inspect.signature(run).parameters.items()
-        } | options
         inputs = {
             source["file"]: (source["bytes"], Path(source["file"]).stat())
             for source in record["inputs"]
         }
-        sources = [source["file"] for source in record["sumstats"]]
         return (
             record["version"] == defaults.VERSION
             and not record["failures"]
-            and options["sumstats"] in (sources, *sources[: len(sources) == 1])
-            and all(recorded(wanted[name]) == value for name, value in record["options"].items())
+            and sources == [source["file"] for source in record["sumstats"]]
+            and options.record() == record["options"]
             and all(size == now.st_size and now.st_ctime < written for size, now in inputs.values())
             and all((out / name).exists() for name in [*record["files"], *[PAGE] * report])
         )
@@ -135,9 +133,9 @@ def _executor(
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install finecal with its cluster extra."
+            "`scheduler` needs Dask. Install finecal with its cluster extra."
         ) from None
-    require(scheduler, "--scheduler needs an address, such as tcp://HOST:8786.")
+    require(scheduler, "`scheduler` needs an address, such as tcp://HOST:8786.")
     try:
         client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

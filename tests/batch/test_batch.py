@@ -12,9 +12,9 @@ from distributed import Client
 from polars.testing import assert_frame_equal
 
 import finecal as fc
-from finecal.pipeline import batch
-from finecal.pipeline.folder import WORK
-from finecal.pipeline.manifest import as_options
+from finecal.batch import traits
+from finecal.batch.manifest import as_options
+from finecal.results.folder import WORK
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +43,13 @@ def test_each_trait_has_its_own_options_and_a_bad_one_is_reported(local, genome)
 
 
 def test_finished_traits_are_kept_unless_something_changed(local, manifest, monkeypatch, cli):
-    runs, run = [], batch.run
-    recording = lambda **options: runs.append(options["out"].name) or run(**options)  # noqa: E731
-    recording.__signature__ = batch.inspect.signature(run)
-    monkeypatch.setattr(batch, "run", recording)
+    runs, run = [], traits.run
+
+    def recording(sources, **options):
+        runs.append(options["out"].name)
+        return run(sources, **options)
+
+    monkeypatch.setattr(traits, "run", recording)
     assert_frame_equal(fc.batch(manifest, out=local[0]).signals, local[1].signals)
     assert runs == ["bad"]
     assert cli("batch", manifest, "--out", local[0], "--seed", 1).refused("1 trait of 5 failed")

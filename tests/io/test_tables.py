@@ -3,8 +3,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from finecal.errors import InputError
+from finecal.io.tables import read_tsv, write_table
 from finecal.regions import Region, RegionSet, chromosome, read_bed
-from finecal.tables import read_tsv, write_table
 
 
 def test_formulas_are_written_as_text_and_read_back(tmp_path):

@@ -13,7 +13,7 @@ import polars as pl
 
 from finecal.arrays import IntArray
 from finecal.errors import InputError, counted, require
-from finecal.files import LONGEST_LINE, Chunk, Input, PathLike, cached_slices, line_too_long
+from finecal.io.files import LONGEST_LINE, Chunk, Input, PathLike, cached_slices, line_too_long
 
 MOST_COLUMNS = 10_000
 Types = Mapping[str, type[pl.DataType]]

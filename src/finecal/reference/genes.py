@@ -2,19 +2,21 @@
 
 import polars as pl
 
-from finecal.delimited import TextTable
 from finecal.errors import require
-from finecal.files import PathLike
-from finecal.frames import as_positions
-from finecal.pipeline.schema import PLOTS
+from finecal.io.delimited import TextTable
+from finecal.io.files import PathLike
+from finecal.io.frames import as_positions
 from finecal.regions import chromosomes, read_bed
 
+GENES = pl.Schema(
+    {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64, "name": pl.String, "strand": pl.String}
+)
 _NAMES = (r'gene_name[ =]"*([^";]+)', r"Name=([^;]+)", r'gene_id[ =]"*([^";]+)')
 
 
 def read_genes(path: PathLike | None) -> pl.DataFrame:
     if path is None:
-        return PLOTS["genes"].to_frame()
+        return GENES.to_frame()
     annotated = any(ending in str(path).lower() for ending in (".gtf", ".gff"))
     return (_read_gtf(path) if annotated else read_bed(path)).unique(maintain_order=True)
 
@@ -43,4 +45,4 @@ def _read_gtf(path: PathLike) -> pl.DataFrame:
     same_gene = genes.group_by(
         "chrom", "name", "strand", pl.col("start").alias("near") // 10**7, maintain_order=True
     )
-    return same_gene.agg(pl.col("start").min(), pl.col("end").max()).select(PLOTS["genes"].names())
+    return same_gene.agg(pl.col("start").min(), pl.col("end").max()).select(GENES.names())

@@ -15,13 +15,14 @@ from finecal.arrays import IntArray
 from finecal.effects.correct import effect_per_z
 from finecal.finemap.locus import Finding
 from finecal.finemap.sets import CredibleSet
-from finecal.pipeline.inputs import Gathered
-from finecal.pipeline.schema import PLOTS, TABLES
+from finecal.pipeline.candidates import Gathered
 from finecal.regions import Region
-from finecal.report.thinning import thin_locus
+from finecal.results.schema import PLOTS, TABLES
+from finecal.results.thinning import thin_locus
 from finecal.sumstats.complete import z_size
 
 Columns = dict[str, list[Any]]
+LocusRows = dict[str, Columns]
 LOCUS_TABLES = ("signals", "variants", "excluded", "points", "curves", "rivals")
 _SCHEMAS = TABLES | PLOTS
 _LISTED_PIP = 0.001
@@ -29,7 +30,7 @@ _MOST_RIVALS = 150
 _THRESHOLDS = 1 - np.concatenate([np.linspace(0.5, 0.22, 8), np.geomspace(0.2, 0.001, 32)])
 
 
-class _Rows(dict[str, Columns]):
+class _Rows(LocusRows):
     def __init__(self, rows: pl.DataFrame) -> None:
         super().__init__({name: defaultdict(list) for name in LOCUS_TABLES})
         self._rows, self._names = rows, set(rows.columns)
@@ -48,7 +49,19 @@ class _Rows(dict[str, Columns]):
             self[table][name] += values if isinstance(values, list) else [values] * len(variants)
 
 
-def as_table(name: str, parts: Sequence[Columns]) -> pl.DataFrame:
+def join_loci(loci: Sequence[LocusRows]) -> dict[str, pl.DataFrame]:
+    """All loci's rows, with their signals numbered from 1 throughout."""
+    parts: dict[str, list[Columns]] = {name: [] for name in LOCUS_TABLES}
+    first = 1
+    for found in loci:
+        for name, columns in found.items():
+            numbers = [first + own for own in columns.get("signal", ())]
+            parts[name].append(columns | {"signal": numbers})
+        first += len(found["signals"]["signal"])
+    return {name: _as_table(name, parts[name]) for name in parts}
+
+
+def _as_table(name: str, parts: Sequence[Columns]) -> pl.DataFrame:
     columns = {key: [*chain(*(part.get(key, ()) for part in parts))] for key in _SCHEMAS[name]}
     return pl.DataFrame(columns, _SCHEMAS[name]).fill_nan(None)
 
@@ -59,7 +72,7 @@ def locus_rows(
     gathered: Gathered,
     findings: Sequence[Finding],
     flipped: IntArray,
-) -> dict[str, Columns]:
+) -> LocusRows:
     ld, tables = gathered.locus.ld, _Rows(rows)
     positions, heights = rows["pos"].to_numpy(), rows["neglog10p"].to_numpy()
     for number, finding in enumerate(findings):
@@ -91,7 +104,7 @@ def locus_rows(
     return tables
 
 
-def failed_rows(region: Region, rows: pl.DataFrame) -> dict[str, Columns]:
+def failed_rows(region: Region, rows: pl.DataFrame) -> LocusRows:
     """A locus that could not be analysed still has a row, for its lead variant."""
     tables = _Rows(rows)
     tables.add("signals", [z_size(rows).argmax()], _place(region, 0) | {"flags": "failed"})

@@ -1,0 +1,1 @@
+"""Many traits, on one machine or on a cluster."""

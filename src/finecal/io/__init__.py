@@ -1,0 +1,1 @@
+"""Files, delimited text, frames and tables."""

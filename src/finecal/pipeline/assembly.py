@@ -1,0 +1,114 @@
+"""The last step of a run: its tables, its record, and what the user should know of its limits."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from finecal.effects.correct import describe_default
+from finecal.errors import Notes, naming
+from finecal.options.run import RunOptions
+from finecal.pipeline.context import Context
+from finecal.pipeline.estimates import Estimates
+from finecal.pipeline.fitting import Fits
+from finecal.pipeline.gwas import Gwas
+from finecal.pipeline.inputs import Inputs
+from finecal.pipeline.loci import Loci
+from finecal.pipeline.result import Result
+from finecal.pipeline.survey import Survey
+from finecal.reference.panel import Panel
+from finecal.regions import Region, RegionSet
+from finecal.results.provenance import Record, fingerprint, provenance
+from finecal.results.schema import PLOTS, TABLES
+from finecal.results.shortlist import shortlist
+
+
+def describe_run(
+    options: RunOptions,
+    inputs: Inputs,
+    gwas: Gwas,
+    panels: Sequence[Panel],
+    survey: Survey,
+    estimates: Estimates,
+) -> Record:
+    """All that is known of a run before its loci are fitted."""
+    return provenance(options, inputs.files()) | {
+        "sumstats": [reading.record() for reading in gwas.readings],
+        "panels": [{"file": p.name, "samples": p.samples} for p in dict.fromkeys(panels)],
+        "estimates": survey.record() | estimates.record(),
+    }
+
+
+def fingerprint_of(record: Record, inputs: Inputs, gwas: Gwas, loci: Loci) -> str:
+    return fingerprint([record, list(map(str, loci.regions))], inputs.files(), gwas.store.batches())
+
+
+def assemble(
+    record: Record,
+    fits: Fits,
+    gwas: Gwas,
+    loci: Loci,
+    survey: Survey,
+    inputs: Inputs,
+    options: RunOptions,
+    context: Context,
+) -> Result:
+    notes = context.notes
+    tables = dict(fits.tables) | {
+        "excluded": _with_rejected(fits.tables["excluded"], gwas, loci.regions),
+        "shortlist": shortlist(fits.tables["variants"]),
+        "manhattan": survey.manhattan,
+        "qq": survey.qq,
+        "genes": RegionSet(loci.regions).overlapping(inputs.genes),
+    }
+    for region, reason in fits.failures.items():
+        notes.add(f"Locus {region} failed: {reason}")
+    if not loci.regions:
+        notes.add(
+            f"No variant has p < {options.model.alpha:g}, so there is no locus. Try `region`."
+        )
+    else:
+        describe_default(survey.discovery, notes)
+        tables |= _without_doubtful_alleles(tables, gwas, notes)
+        if not inputs.panels:
+            notes.add(
+                "With an LD panel (`ld`), finecal would also separate signals, check coverage "
+                "and adjust the sets."
+            )
+    record = record | {
+        "counts": {
+            "variants": len(gwas.light),
+            "significant": len(survey.significant),
+            "loci": len(loci.regions),
+            "signals": len(tables["signals"]),
+        },
+        "excluded": dict(tables["excluded"]["reason"].value_counts().sort("reason").rows()),
+        "failures": dict(fits.failures),
+        "tracebacks": dict(fits.tracebacks),
+        "notes": list(notes),
+    }
+    plots = {name: tables[name] for name in PLOTS}
+    return Result(**{name: tables[name] for name in TABLES}, plots=plots, record=record)
+
+
+def _with_rejected(excluded: pl.DataFrame, gwas: Gwas, loci: Sequence[Region]) -> pl.DataFrame:
+    """Add the rows inside loci that the reader left out."""
+    stores = [reading.rejected for reading in gwas.readings if reading.rejected.parts]
+    rejected = [store.within(RegionSet(loci)).select(excluded.columns) for store in stores]
+    order = pl.col("chrom").cast(pl.Enum(dict.fromkeys(region.chrom for region in loci).keys()))
+    return pl.concat([excluded, *rejected]).sort(order, "pos", "id", "reason")
+
+
+def _without_doubtful_alleles(
+    tables: dict[str, pl.DataFrame], gwas: Gwas, notes: Notes
+) -> dict[str, pl.DataFrame]:
+    """The tables that change, if the file does not settle which allele its effects are for."""
+    if doubt := gwas.readings[0].layout.doubt:
+        notes.add(f"{doubt} The sets do not depend on it. Until then, alleles are NA.")
+        unnamed = dict.fromkeys(("effect_allele", "other_allele"), pl.lit(None, pl.String))
+        return {name: tables[name].with_columns(**unnamed) for name in ("signals", "variants")}
+    if tables["signals"]["beta"].count() and not tables["signals"]["effect_allele"].count():
+        notes.add(
+            f"{gwas.name}: no column says which allele the effects are for. Name it with "
+            f"{naming(effect_allele='NAME')}."
+        )
+    return {}
