@@ -80,7 +80,7 @@ def _parameter(name: str, declared: Declaration, per_study: bool) -> inspect.Par
     details = Option(
         flag(name),
         parser=parser,
-        metavar="|".join(declared.choices) or declared.metavar or metavar,
+        metavar=declared.metavar or "|".join(declared.choices) or metavar,
         help=text,
     )
     annotation: object = (list[kind] if repeats else kind) | None  # type: ignore[valid-type]

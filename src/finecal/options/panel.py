@@ -22,6 +22,7 @@ class PanelOptions(Group):
     )
     ld_variants: str | None = option("path", "The variants of an LD matrix, in its order.")
     ld_samples: float | None = option("people", "The number of people behind an LD matrix.")
+    in_sample: bool = option("switch", "The panel is the study's own people.", False)
 
     def __post_init__(self) -> None:
         given = [f"`{name}`" for name in self.declarations() if getattr(self, name)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from finecal.errors import InputError, require
+from finecal.options.checks import CHECKS
 from finecal.options.declare import Group, option
 
 
@@ -25,6 +26,9 @@ class ReadOptions(Group):
     controls: float | None = option("people", "The number of controls.")
     min_info: float | None = option("number", "Leave out variants with lower imputation quality.")
     min_maf: float | None = option("number", "Leave out variants with a rarer minor allele.")
+    trust: tuple[str, ...] = option(
+        "text", "Go on past a check that stopped the run.", (), metavar="CHECK", choices=(*CHECKS,)
+    )
 
     def __post_init__(self) -> None:
         names = (self.columns or {}).values()

@@ -1,0 +1,15 @@
+"""The checks that stop a run, each of which a user who knows better can go past."""
+
+from collections.abc import Collection
+
+from finecal.errors import InputError
+
+CHECKS: dict[str, str] = {}
+"""Each check's name, and what it found."""
+
+
+def stop_unless_trusted(check: str, trust: Collection[str], message: str) -> None:
+    """Stop with this message and the way past it, unless the user has taken that way."""
+    assert check in CHECKS
+    if check not in trust:
+        raise InputError(f'{message} To go on all the same, pass `trust="{check}"`.')
