@@ -15,7 +15,7 @@ from validation.worlds.traits import Architecture, Draws
 FEW, SOME, MANY = Architecture(0.7, 45), Architecture(3.5, 16), Architecture(12, 6)
 STRONG = Architecture(3, 900)
 # Regression on people is slow, so more of these blocks are made to have a signal.
-DENSE = Architecture(3.5, 45)
+DENSE, DENSER = Architecture(3.5, 45), Architecture(5, 45)
 
 EUROPEAN, AFRICAN = Panel(PEOPLE["european panel"]), Panel(PEOPLE["african panel"])
 DONORS = EUROPEANS[:1000]
@@ -43,7 +43,7 @@ class World:
 _WORLDS = [
     World("few", "clean, with few causes", Gwas(FEW), 4400),
     World("some", "clean, with some causes", Gwas(SOME), 2000),
-    World("many", "clean, with many causes", Gwas(MANY), 2000),
+    World("many", "clean, with many causes", Gwas(MANY), 1500),
     World("strong", "strong loci", Gwas(STRONG, n=2_000_000), 560),
     World("missing", "the file lacks 15% of variants", Gwas(SOME, lacks=0.15), 2000),
     World("hapmap", "400 common variants tested per Mb", Gwas(SOME, tested_per_mb=400), 2400),
@@ -59,13 +59,13 @@ _WORLDS = [
         "mixed",
         "a fifth of the study is African, and the panel European",
         Gwas(SOME, (EUROPEANS[:4000], AFRICANS[:1000])),
-        2000,
+        2400,
     ),
     World(
         "two_ancestries",
         "two files and two panels; effects correlate at 0.8",
         TwoAncestries(SOME),
-        2000,
+        2400,
         (EUROPEAN, AFRICAN),
     ),
     World(
@@ -78,7 +78,7 @@ _WORLDS = [
     World("small_panel", "a panel of 100", Gwas(SOME), 2000, (Panel(EUROPEAN.people[:100]),)),
     World("uneven_n", "four cohorts pooled, with uneven N and no N column", UnevenMeta(SOME), 2400),
     World("imputed", "imputed dosages, through PLINK 2", Imputed(DENSE), 1000),
-    World("disease", "5% of people are cases, through PLINK 2", Disease(DENSE), 1000),
+    World("disease", "5% of people are cases, through PLINK 2", Disease(DENSER), 900),
     World(
         "qtl",
         "1,000 people's own genotypes; causes explain 30% or 60%, and 3%",

@@ -58,7 +58,7 @@ class Split:
     genome: int
     """The most blocks in one file."""
     scale: float
-    """The share of each world's blocks that it has."""
+    """Multiplies each world's number of blocks."""
 
     def region(self, number: int) -> Region:
         """The region that fills the block with this number."""
@@ -76,7 +76,7 @@ SPLITS = {
     split.name: split
     for split in (
         Split("develop", 1000, _DEVELOP_MAPS, regions=14, genome=400, scale=0.29),
-        Split("report", 2000, _REPORT_MAPS, regions=28, genome=400, scale=1),
+        Split("report", 2000, _REPORT_MAPS, regions=28, genome=400, scale=1.25),
         Split("quick", 3000, _DEVELOP_MAPS, regions=3, genome=100, scale=0.05),
     )
 }
