@@ -11,6 +11,11 @@ import polars as pl
 from scipy.special import log_ndtr
 
 import finecal as fc
+from finecal.errors import Notes
+from finecal.options.panel import PanelOptions
+from finecal.reference.opening import open_source
+from finecal.reference.panel import Panel
+from finecal.regions import Region, RegionSet
 
 EXAMPLE = Path(str(files("finecal") / "example_data"))
 PANEL = EXAMPLE / "panel.vcf.gz"
@@ -143,3 +148,8 @@ def write_vcf(path, variants, genotypes, fields="GT"):
     records = [(*site, map(cell, row)) for site, row in zip(sites, genotypes.tolist(), strict=True)]
     Path(path).write_text(vcf_text(records, sample_names(genotypes), fields))
     return path
+
+
+def prepared_panel(path, chrom="20", **options):
+    source = open_source(PanelOptions.of({"ld": path, **options}), Notes())
+    return Panel(source.prepared(RegionSet([Region(chrom, 1, 10**9)])))

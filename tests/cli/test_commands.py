@@ -43,7 +43,7 @@ def test_kernels_run_from_a_read_only_package(tmp_path, user_cache):
     home = tmp_path / "home"
     home.mkdir() if user_cache else home.touch()
     script = (
-        "import finecal.ld as ld; assert ld.LD.from_genotypes([[0, 1]]).known.all();"
+        "import finecal.ld.dosages as ld, finecal as fc; assert fc.LD.from_genotypes([[0, 1]]).known.all();"
         "print(ld.__file__, len(ld._centre_and_scale.stats.cache_hits))"
     )
     environment = {"HOME": str(home), "PYTHONPATH": str(tmp_path), "PATH": os.environ["PATH"]}
@@ -51,7 +51,7 @@ def test_kernels_run_from_a_read_only_package(tmp_path, user_cache):
         subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
         for _ in range(2)
     ]
-    assert outputs == [f"{package / 'ld.py'} {hits}\n" for hits in (0, int(user_cache))]
+    assert outputs == [f"{package / 'ld/dosages.py'} {hits}\n" for hits in (0, int(user_cache))]
 
 
 def test_example_prints_a_summary_and_the_command_that_repeats_it(cli, tmp_path):

@@ -10,17 +10,14 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 import finecal as fc
-from finecal.errors import Notes
-from finecal.options.panel import PanelOptions
+from finecal.reference.moved import Moved
 from finecal.reference.panel import Panel
-from finecal.regions import Region, RegionSet
+from finecal.regions import Region
 from tests import builders as b
 
 
 def match(path, rows, **options):
-    panel = Panel(PanelOptions(ld=path, **options), Notes())
-    panel.prepare(RegionSet([Region(rows["chrom"][0], 1, 10**9)]))
-    return panel.match(rows)
+    return b.prepared_panel(path, rows["chrom"][0], **options).match(rows)
 
 
 def write_pgen(stem, variants, genotypes, dosages=False):
@@ -288,12 +285,46 @@ def test_another_build_is_matched_by_rsid_and_said(two_signals):
 def test_a_matrix_needs_its_samples_and_variants_and_records_repairs(locus, tmp_path):
     r, path = np.corrcoef(locus.genotypes), tmp_path / "r.npy"
     np.save(path, r.round(2))
-    with pytest.raises(fc.InputError, match="--ld-samples"):
+    with pytest.raises(fc.InputError, match="`ld_samples`"):
         fc.run(locus.gwas(), ld=path)
-    with pytest.raises(fc.InputError, match="--ld-variants"):
+    with pytest.raises(fc.InputError, match="`ld_variants`"):
         fc.run(locus.gwas(), ld=path, ld_samples=300)
     b.write_bim(tmp_path / "r.bim", locus.variants)
+    assert "repaired" not in str(fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"])
+    np.save(path, np.where(np.eye(400, k=7) + np.eye(400, k=-7), np.nan, r))
     assert "repaired" in fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"][0]
     np.save(path, r**2)
     with pytest.raises(fc.InputError, match="r²"):
         fc.run(locus.gwas(), ld=path, ld_samples=300)
+
+
+@pytest.mark.parametrize("kind", ["bed", "pgen", "vcf", "bcf", "npy"])
+def test_a_region_gives_all_its_variants_and_their_ld(locus, tmp_path, program, kind):
+    options = write_panel(kind, tmp_path, locus.variants, locus.genotypes, program)
+    panel, positions = b.prepared_panel(options.pop("ld"), **options), locus.variants["pos"]
+    region = Region("20", positions[50], positions[149])
+    variants, ld, pairs = panel.aligned(region, locus.variants[60:150:3])
+    assert variants["id"].equals(locus.variants["id"][50:150])
+    assert pairs.targets.tolist() == list(range(10, 100, 3))
+    r = np.corrcoef(locus.genotypes[50:150])
+    assert np.allclose(ld.between(pairs.targets, slice(5, 9)), r[pairs.targets, 5:9], atol=1e-5)
+    assert np.allclose(ld.factor @ ld.factor.T, r, atol=1e-3)
+    assert [len(part) for part in panel.read(Region("20", 1, 2))] == [0, 0]
+
+
+def test_a_variant_moves_to_another_build_with_its_neighbours_if_they_agree(locus, tmp_path):
+    panel = b.prepared_panel(b.write_bed(tmp_path / "p", locus.variants, locus.genotypes))
+    there = locus.variants["pos"].to_numpy()
+    here = there + np.where(np.arange(400) < 25, 500_000, -700)
+    matched = pl.DataFrame({"chrom": "20", "pos": here, "pos_panel": there})[10:41:10]
+    variants, ld = Panel(Moved(panel.source, matched)).read(Region("20", 1, 10**9))
+    kept = [*range(30, 41), *range(10, 21)]
+    assert variants["pos"].to_list() == here[kept].tolist()
+    assert np.allclose(ld.matrix(), np.corrcoef(locus.genotypes[kept]), atol=1e-5)
+
+
+def test_a_matrix_that_lists_only_ids_is_placed_by_the_gwas(locus, tmp_path):
+    options = write_panel("labelled matrix", tmp_path, locus.variants, locus.genotypes)
+    expected = fc.run(locus.gwas(), **options)
+    locus.variants.drop("chrom", "pos").write_csv(options["ld_variants"])
+    assert fc.run(locus.gwas(), **options).variants.equals(expected.variants)

@@ -15,6 +15,7 @@ from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.reference.annotations import Annotation, read_annotations
 from finecal.reference.genes import read_genes
+from finecal.reference.opening import open_source
 from finecal.reference.panel import Panel
 from finecal.regions import Region, read_bed
 
@@ -64,7 +65,10 @@ def _open_panels(
             not any(_is_sibling(str(own.ld), source) for source in sources),
             f"{own.ld}: give `ld` one pattern for all chromosomes, as 'chr{{chrom}}.bed'.",
         )
-    panels = {own: Panel(own, context.notes, context.threads) for own in dict.fromkeys(options)}
+    panels = {
+        own: Panel(open_source(own, context.notes, context.threads))
+        for own in dict.fromkeys(options)
+    }
     return [panels[own] for own in options]
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.loci import Loci
@@ -13,13 +15,25 @@ from finecal.regions import RegionSet
 def align_panels(
     panels: Sequence[Panel], gwas: Gwas, loci: Loci, context: Context
 ) -> Sequence[Panel]:
-    """Read each panel's index, and fall back on rsIDs if its positions are not the file's."""
-    wanted = RegionSet([*loci.regions, *loci.windows])
-    for panel in dict.fromkeys(panels) if loci.regions else ():
-        panel.prepare(wanted)
-        one_by_one = (rows for locus in loci.regions for rows in gwas.rows([locus]))
-        shared = shares_positions(panel, one_by_one)
-        if not shared:
-            rows = gwas.store.within(wanted).select("chrom", "pos", "id")
-            match_by_id(panel, gwas.name, rows, shared is not None, context.notes)
-    return panels
+    """Panels that are ready to be read, in the GWAS's coordinates. Shared ones stay shared."""
+    if not loci.regions:
+        return panels
+    aligned = {panel: _aligned(panel, gwas, loci, context) for panel in dict.fromkeys(panels)}
+    return [aligned[panel] for panel in panels]
+
+
+def _aligned(panel: Panel, gwas: Gwas, loci: Loci, context: Context) -> Panel:
+    """Read the panel's index, and fall back on rsIDs if its positions are not the file's."""
+    source = panel.source
+    wanted = RegionSet([*loci.regions, *(loci.windows if source.teaches_prior else ())])
+
+    def sites() -> pl.DataFrame:
+        return gwas.store.within(wanted).select("chrom", "pos", "id")
+
+    if not source.has_positions:
+        source = source.placed(sites())
+    ready = Panel(source.prepared(wanted))
+    shared = shares_positions(ready, (rows for at in loci.regions for rows in gwas.rows([at])))
+    if shared:
+        return ready
+    return match_by_id(panel, gwas.name, sites(), shared is not None, context.notes)

@@ -11,7 +11,8 @@ from finecal.io.delimited import TextTable
 from finecal.io.files import Input, PathLike
 from finecal.io.frames import as_numbers, as_positions, plain_name
 from finecal.options.panel import PanelOptions
-from finecal.reference.panel import Panel
+from finecal.reference.genotypes import Genotypes
+from finecal.reference.opening import open_source
 from finecal.reference.samples import choose_samples
 from finecal.regions import Region, RegionSet, chromosomes
 from finecal.sumstats.formats import NAMES
@@ -71,18 +72,17 @@ def read_haplotypes(
 
     `panel` lists samples with their populations. `genetic_map` has positions and centimorgans.
     """
-    reference = Panel(PanelOptions.of({"ld": path}), Notes())
+    reference = open_source(PanelOptions.of({"ld": path}), Notes())
+    if not isinstance(reference, Genotypes):
+        raise InputError(f"{path}: it holds LD, and haplotypes need a file of genotypes.")
     span = Region.parse(region) if region else _only_span(reference)
-    regions = RegionSet([span])
-    reference.prepare(regions)
-    source = reference.source(span.chrom)
-    if source is None or not source.count(span.chrom, span.start, span.end):
+    source, _ = reference.prepared(RegionSet([span])).file(span.chrom) or (None, None)
+    if source is None or not len(source.listed(span)):
         raise InputError(
             f"{path}: it has no genotypes in {span}. It covers {listed(_spans(reference))}."
         )
-    positions = np.unique(pl.concat(source.variants(regions))["pos"].to_numpy())
-    variants, dosages = source.read(span.chrom, positions)
-    found = source.haplotypes(span.chrom, positions)
+    variants, dosages = source.read(span, None)
+    found = source.haplotypes(span)
     if found is None:
         calls = np.rint(np.where(np.isnan(dosages), np.nanmean(dosages, axis=1)[:, None], dosages))
         found = np.stack([calls >= 1, calls >= 2], axis=2), np.zeros(len(source.samples), np.bool_)
@@ -93,7 +93,7 @@ def read_haplotypes(
     return Haplotypes(str(path), variants, alleles, source.samples, found[1], morgans, panel)
 
 
-def _spans(reference: Panel) -> list[Region]:
+def _spans(reference: Genotypes) -> list[Region]:
     ends = [pl.col("pos").min().alias("start"), pl.col("pos").max().alias("end")]
     sites = pl.concat(variants.select("chrom", "pos") for variants in reference.variants())
     return sorted(
@@ -101,7 +101,7 @@ def _spans(reference: Panel) -> list[Region]:
     )
 
 
-def _only_span(reference: Panel) -> Region:
+def _only_span(reference: Genotypes) -> Region:
     spans = _spans(reference)
     require(len(spans) == 1, f"{reference.name}: choose a `region`. It covers {listed(spans)}.")
     return spans[0]

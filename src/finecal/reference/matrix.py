@@ -1,21 +1,25 @@
 """A ready LD matrix, as text or NumPy, with its list of variants."""
 
 import re
+from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
-from finecal.arrays import FloatArray
-from finecal.errors import InputError, require
+from finecal.arrays import FloatArray, IntArray
+from finecal.errors import InputError, Notes, require
 from finecal.io.delimited import MOST_COLUMNS, TextTable
-from finecal.io.files import Input, PathLike
+from finecal.io.files import Input
 from finecal.io.frames import MISSING, as_numbers, as_positions, plain_name
-from finecal.ld import LD
+from finecal.ld import LD, from_block
+from finecal.ld.matrices import refuse_squares
+from finecal.options.panel import PanelOptions
 from finecal.reference.plink import VariantList
-from finecal.reference.source import VARIANTS
-from finecal.regions import chromosomes
+from finecal.reference.source import VARIANTS, Source, VariantIndex
+from finecal.regions import Region, chromosomes
 from finecal.sumstats.formats import NAMES
 
 _LIST_SUFFIXES = (".bim", ".pvar", ".variants", ".variants.tsv", ".vars", ".snplist", ".z")
@@ -27,16 +31,73 @@ _LIST_NAMES = {
     "effect_allele": [*NAMES["effect_allele"], *NAMES["alt"], "allele1"],
     "other_allele": [*NAMES["other_allele"], *NAMES["ref"], "allele2"],
 }
+_SAMPLED = 500  # variants, spread through a matrix, that are checked when it is opened
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
-def read_matrix(
-    path: Path, variant_list: PathLike | None, samples: float | None
-) -> tuple[pl.DataFrame, LD, list[Path]]:
-    """The variants, their LD, and the files that were read."""
+class Matrix(Source):
+    """Only the block that a locus asks for is read, checked and completed."""
+
+    complete = False
+
+    def __init__(
+        self,
+        files: list[Path],
+        cells: FloatArray,
+        variants: pl.DataFrame,
+        samples: float,
+        notes: Notes,
+    ) -> None:
+        self.name, self.files, self.samples = str(files[0]), files, samples
+        self._cells, self._notes = cells, notes
+        self._variants = variants.with_columns(
+            row=pl.int_range(pl.len()), eaf=pl.lit(None, pl.Float64)
+        )
+        self._index = VariantIndex(self._variants)
+        self._ld(np.arange(0, len(cells), len(cells) // _SAMPLED + 1), whole=True)
+
+    @property
+    def has_positions(self) -> bool:
+        return not self._variants["pos"].has_nulls()
+
+    def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
+        yield self._variants
+
+    def placed(self, sites: pl.DataFrame) -> "Matrix":
+        sites = sites.select("id", "chrom", "pos").unique().unique("id", keep="none")
+        found = self._variants.select("id").join(sites, on="id", how="left", maintain_order="left")
+        placed = copy(self)
+        placed._variants = self._variants.with_columns(
+            pl.coalesce(name, found[name].cast(VARIANTS[name])) for name in ("chrom", "pos")
+        )
+        placed._index = VariantIndex(placed._variants)
+        return placed
+
+    def listed(self, region: Region) -> pl.DataFrame:
+        return self._index.within(region)
+
+    def read(self, region: Region, positions: IntArray | None = None) -> tuple[pl.DataFrame, LD]:
+        variants = self._index.within(region, positions)
+        rows, places = np.unique(variants["row"].to_numpy(), return_inverse=True)
+        return variants, self._ld(rows).take(places)
+
+    def _ld(self, rows: IntArray, whole: bool = False) -> LD:
+        try:
+            ld = from_block(np.array(self._cells[np.ix_(rows, rows)], np.float32), self.samples)
+            if whole:
+                refuse_squares(ld.take(np.flatnonzero(ld.known)).matrix())
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        if any("filled" in repair for repair in ld.repairs):
+            self._notes.add(f"{self.name} was repaired: missing correlations were filled in.")
+        return ld
+
+
+def open_matrix(path: Path, options: PanelOptions, notes: Notes) -> Matrix:
     matrix, row_names = _read_numbers(path)
+    samples, variant_list = options.ld_samples or 0, options.ld_variants
     require(
-        samples and samples > 1,
+        samples > 1,
         f"{path}: an LD matrix needs the number of people that it was measured in. "
         "Pass `ld_samples`.",
     )
@@ -51,11 +112,7 @@ def read_matrix(
         len(variants) == len(matrix),
         f"{path}: it has {len(matrix):,} rows, but {listing} lists {len(variants):,} variants.",
     )
-    try:
-        ld = LD.from_matrix(matrix, samples=samples)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    return variants, ld, [path, *filter(None, [listing])]
+    return Matrix([path, *filter(None, [listing])], matrix, variants, samples, notes)
 
 
 def _read_numbers(path: Path) -> tuple[FloatArray, list[str]]:

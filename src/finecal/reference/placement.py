@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import polars as pl
 
 from finecal.errors import InputError, Notes, counted
+from finecal.reference.moved import Moved
 from finecal.reference.panel import Panel
-from finecal.regions import Region, RegionSet
+from finecal.regions import Region
 
 # Another build shares a few positions by chance, and well under this share of them.
 _LEAST_SHARED = 0.1
@@ -24,7 +25,7 @@ def positions_by_id(panel: Panel, ids: pl.Series, chroms: set[str] | None = None
         sites.append(pl.concat(waiting).join(wanted, on="id", how="semi"))
         waiting.clear()
 
-    for variants in panel.variants(chroms):
+    for variants in panel.source.variants(chroms):
         waiting.append(variants.select("id", "chrom", "pos"))
         if sum(map(len, waiting)) >= len(wanted):  # Each join hashes all the wanted IDs anew.
             look_up()
@@ -39,7 +40,7 @@ def shares_positions(panel: Panel, loci: Iterable[pl.DataFrame]) -> bool | None:
     for rows in loci:
         if not len(rows):
             continue
-        there = panel.count(Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1]))
+        there = len(panel.source.listed(Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1])))
         if there:
             matched += int(panel.match(rows).found.sum())
             possible += min(there, len(rows))
@@ -48,18 +49,18 @@ def shares_positions(panel: Panel, loci: Iterable[pl.DataFrame]) -> bool | None:
     return matched >= _LEAST_SHARED * possible if possible else None
 
 
-def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, notes: Notes) -> None:
-    """Positions failed, so have the panel match these rows by rsID, or say why it cannot."""
+def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, notes: Notes) -> Panel:
+    """Positions failed, so give a panel that is placed by these rows' rsIDs, or say why not."""
     named = rows.filter(pl.col("id").str.contains(r"^rs\d+$"))
     found = (
         positions_by_id(panel, named["id"], set(rows["chrom"].unique())) if len(named) else named
     )
-    both = named.join(found, on=["id", "chrom"], suffix="_panel")
+    both = named.with_columns(pl.col("chrom").cast(pl.String)).join(
+        found.cast({"chrom": pl.String}), on=["id", "chrom"], suffix="_panel"
+    )
     moved = both.filter(pl.col("pos") != pl.col("pos_panel"))
-    of_panel = f" The panel's header says {panel.build}." if panel.build else ""
+    of_panel = f" The panel's header says {panel.source.build}." if panel.source.build else ""
     if len(moved) > len(both) / 2:
-        panel.moved = found
-        panel.prepare(RegionSet(found.select("chrom", start="pos", end="pos")))
         example = moved.row(0, named=True)
         notes.add(
             f"{name} and {panel.name} are on different genome builds: {example['id']} is at "
@@ -67,7 +68,7 @@ def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, note
             f"{counted(len(both), 'variant')} were matched by rsID. Results keep the "
             "GWAS's positions."
         )
-        return
+        return Panel(Moved(panel.source, both))
     if len(both):
         raise InputError(
             f"{panel.name}: it has the positions of {name}, but not its alleles. "

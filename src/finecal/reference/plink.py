@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,9 @@ from finecal.io.delimited import TextTable
 from finecal.io.files import Chunk, Input, PathLike, open_binary, replacing
 from finecal.io.frames import as_positions, by_distinct
 from finecal.parallel import in_order
-from finecal.reference.source import VARIANTS, ListedSource, trimmed
-from finecal.regions import RegionSet, chromosomes
+from finecal.reference.genotype_file import ListedFile
+from finecal.reference.source import VARIANTS, trimmed
+from finecal.regions import Region, RegionSet, chromosomes
 
 _BED_MAGIC = b"\x6c\x1b\x01"
 _BED_CODES = np.array([3, 2, 0], dtype=np.uint8)  # for 0, 1 and 2 copies of the first allele
@@ -106,9 +106,18 @@ def _beside(path: Path, *suffixes: str) -> Path:
     return next((option for option in options if option.exists()), options[0])
 
 
-class _PlinkSource(ListedSource):
-    def __init__(self, path: Path, variants: Path, samples: Path, threads: int | None) -> None:
-        self.name, self.files = str(path), [path, variants, samples]
+def bed_companions(path: Path) -> list[Path]:
+    return [_beside(path, ".bim"), _beside(path, ".fam")]
+
+
+def pgen_companions(path: Path) -> list[Path]:
+    return [_beside(path, ".pvar", ".pvar.zst", ".pvar.gz", ".bim"), _beside(path, ".psam", ".fam")]
+
+
+class _PlinkFile(ListedFile):
+    def __init__(self, path: Path, companions: list[Path], threads: int | None) -> None:
+        variants, samples = companions
+        self.name, self.path = str(path), path
         open_binary(variants).close()
         self._list = VariantList(variants, threads)
         self.samples = _sample_ids(samples)
@@ -117,19 +126,19 @@ class _PlinkSource(ListedSource):
         return self._list.scan(regions)
 
 
-class BedSource(_PlinkSource):
+class BedFile(_PlinkFile):
     def __init__(self, path: Path, threads: int | None) -> None:
         with open_binary(path) as file:
             require(
                 file.read(len(_BED_MAGIC)) == _BED_MAGIC,
                 f"{path}: this is not a PLINK .bed file of genotypes, stored by variant.",
             )
-        super().__init__(path, _beside(path, ".bim"), _beside(path, ".fam"), threads)
+        super().__init__(path, bed_companions(path), threads)
 
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
-        super().prepare(regions, samples)
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
+        super()._prepare(regions, samples)
         people, variants = len(self.samples), self._list.length
-        expected, size = len(_BED_MAGIC) + variants * -(-people // 4), self.files[0].stat().st_size
+        expected, size = len(_BED_MAGIC) + variants * -(-people // 4), self.path.stat().st_size
         require(
             size == expected,
             f"{self.name}: it has {size:,} bytes, but the {variants:,} variants of its .bim and "
@@ -141,7 +150,7 @@ class BedSource(_PlinkSource):
         # A table look-up is quicker than bed-reader, which also holds the GIL.
         width, first, last = -(-len(self.samples) // 4), int(rows.min()), int(rows.max())
         start = len(_BED_MAGIC) + first * width
-        mapped = np.memmap(self.files[0], np.uint8, "r", start, (last - first + 1, width))
+        mapped = np.memmap(self.path, np.uint8, "r", start, (last - first + 1, width))
         stored = np.asarray(mapped)[rows - first]
         if len(self._samples) == len(self.samples) == 4 * width:
             return _BED_DOSAGES.take(stored, axis=0).reshape(len(rows), -1)
@@ -149,25 +158,24 @@ class BedSource(_PlinkSource):
         return _BED_DOSAGES[:, 0].take(codes)
 
 
-class PgenSource(_PlinkSource):
+class PgenFile(_PlinkFile):
     """Read through Pgenlib, which is under the LGPL and is imported only here."""
 
     def __init__(self, path: Path, threads: int | None) -> None:
-        variants = _beside(path, ".pvar", ".pvar.zst", ".pvar.gz", ".bim")
-        super().__init__(path, variants, _beside(path, ".psam", ".fam"), threads)
+        super().__init__(path, pgen_companions(path), threads)
         self._lock = threading.Lock()
 
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
         import pgenlib
 
-        super().prepare(regions, samples)
+        super()._prepare(regions, samples)
         try:
             # Without the .pvar, Pgenlib merges a variant's ALT alleles, and can crash.
             pvar = (
                 pgenlib.PvarReader(bytes(self._list.path)) if self._list.has_multiallelic else None
             )
             self._pgen = pgenlib.PgenReader(
-                bytes(self.files[0]),
+                bytes(self.path),
                 raw_sample_ct=len(self.samples),
                 pvar=pvar,
                 variant_ct=None if pvar else self._list.length,
@@ -194,11 +202,11 @@ class PgenSource(_PlinkSource):
         dosages[dosages < 0] = np.nan
         return dosages
 
-    def haplotypes(self, chrom: str, positions: IntArray) -> tuple[IntArray, BoolArray] | None:
-        variants = self._at(chrom, positions)
+    def haplotypes(self, region: Region) -> tuple[IntArray, BoolArray] | None:
+        variants = self.listed(region)
         codes = np.empty((len(variants), 2 * len(self._samples)), dtype=np.int32)
         phased = np.empty((len(variants), len(self._samples)), dtype=np.uint8)
-        rows: Any = variants["row"].to_numpy().astype(np.uint32)
+        rows = variants["row"].to_numpy().astype(np.uint32)
         with self._lock:
             self._pgen.read_alleles_and_phasepresent_list(rows, codes, phased)
         alleles = codes == variants["alt"].to_numpy()[:, None]

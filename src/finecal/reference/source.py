@@ -1,15 +1,15 @@
-"""What every panel format provides, and the part shared by those that list their variants."""
+"""A source of LD: asked for a region, it gives all its variants there and their LD."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.errors import require
-from finecal.regions import RegionSet
+from finecal.arrays import IntArray
+from finecal.ld import LD, from_block
+from finecal.regions import Region, RegionSet
 
 # One row per ALT allele. Dosages count the effect allele; `alt` is its number in the record.
 VARIANTS = pl.Schema(
@@ -23,82 +23,70 @@ MOST_GENOTYPES = 10**9
 
 
 class Source(ABC):
-    """One file of genotypes. `read` may be called from several threads at once."""
+    """Genotypes, a matrix or a store of matrices. No method changes what a source answers."""
 
     name: str
-    files: list[Path]
-    samples: list[str]
+    files: Sequence[Path]
+    samples: float
+    """The people that its LD was measured in."""
     build: str | None = None
+    teaches_prior: bool = True
+    """False if it must not be asked about the windows away from the loci."""
+    complete: bool = True
+    """False if it holds only the variants that its maker chose, as one matrix does."""
 
     @abstractmethod
-    def variants(self, regions: RegionSet | None = None) -> Iterator[pl.DataFrame]:
-        """The variants, without genotypes, in these regions or everywhere."""
+    def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
+        """Every variant, in batches. Those of other chromosomes than these may be skipped."""
+
+    def prepared(self, regions: RegionSet) -> "Source":
+        """A source that is ready to be asked about these regions, from several threads at once."""
+        return self
+
+    def placed(self, sites: pl.DataFrame) -> "Source":
+        """A source whose variants, if they lack positions, take them from `sites` by ID."""
+        return self
+
+    @property
+    def has_positions(self) -> bool:
+        return True
 
     @abstractmethod
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
-        """Do, once, whatever reading these samples in these regions needs."""
+    def listed(self, region: Region) -> pl.DataFrame:
+        """The variants of a prepared region, in order of position."""
 
     @abstractmethod
-    def read(self, chrom: str, positions: IntArray) -> tuple[pl.DataFrame, FloatArray]:
-        """The variants at these sorted positions, and their float32 dosages, NaN if missing."""
-
-    @abstractmethod
-    def count(self, chrom: str, start: int, end: int) -> int:
-        """How many variants lie between these positions."""
-
-    def haplotypes(self, chrom: str, positions: IntArray) -> tuple[IntArray, BoolArray] | None:
-        """Alleles, variants × samples × 2, and which samples are phased; None if none can be."""
-        return None
+    def read(self, region: Region, positions: IntArray | None = None) -> tuple[pl.DataFrame, LD]:
+        """Those variants, or only the ones at these positions, with `eaf`; and their LD."""
 
 
-class ListedSource(Source):
-    """A source whose list of variants is read once, keeping the regions that are needed."""
+def nothing(samples: float) -> tuple[pl.DataFrame, LD]:
+    """What a source gives for a region where it has no variants."""
+    variants = VARIANTS.to_frame().with_columns(eaf=pl.lit(None, pl.Float64))
+    return variants, from_block(np.empty((0, 0), np.float32), samples)
 
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
-        self._samples = samples
-        self._set_index(pl.concat([VARIANTS.to_frame(), *self.variants(regions)]))
 
-    def read(self, chrom: str, positions: IntArray) -> tuple[pl.DataFrame, FloatArray]:
-        variants = self._at(chrom, positions)
-        require_fits(self.name, len(variants), len(self._samples))
-        if not len(variants):
-            return variants, np.empty((0, len(self._samples)), dtype=np.float32)
-        return variants, self._dosages(variants["row"].to_numpy(), variants["alt"].to_numpy())
+class VariantIndex:
+    """Variants, looked up by position."""
 
-    def count(self, chrom: str, start: int, end: int) -> int:
-        return len(self._between(chrom, start, end))
-
-    @abstractmethod
-    def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray: ...
-
-    def _set_index(self, variants: pl.DataFrame) -> None:
-        parts = variants.partition_by("chrom", as_dict=True)
+    def __init__(self, variants: pl.DataFrame) -> None:
+        self._none = variants.clear()
+        parts = variants.drop_nulls("pos").partition_by("chrom", as_dict=True)
         ordered = {
             c: p if p["pos"].is_sorted() else p.sort("pos", maintain_order=True)
             for (c,), p in parts.items()
         }
         self._index = {chrom: (part, part["pos"].to_numpy()) for chrom, part in ordered.items()}
 
-    def _between(self, chrom: str, start: int, end: int) -> pl.DataFrame:
-        if chrom not in self._index:
-            return VARIANTS.to_frame()
-        variants, positions = self._index[chrom]
-        first, last = positions.searchsorted([start, end + 1])
-        return variants.slice(first, last - first)
-
-    def _at(self, chrom: str, positions: IntArray) -> pl.DataFrame:
-        variants = self._between(chrom, positions[0], positions[-1])
-        own = variants["pos"].to_numpy()
-        wanted = positions[positions.searchsorted(own)] == own
-        return variants if wanted.all() else variants.filter(wanted)
-
-
-def require_fits(name: str, variants: int, samples: int) -> None:
-    require(
-        variants * samples <= MOST_GENOTYPES,
-        f"{name}: {variants:,} variants in {samples:,} samples is over the limit of "
-        f"{MOST_GENOTYPES:,} genotypes for one locus. Use fewer samples with `keep`.",
-    )
+    def within(self, region: Region, positions: IntArray | None = None) -> pl.DataFrame:
+        if region.chrom not in self._index:
+            return self._none
+        variants, own = self._index[region.chrom]
+        first, last = own.searchsorted([region.start, region.end + 1])
+        variants = variants.slice(first, last - first)
+        if positions is None:
+            return variants
+        return variants.filter(np.isin(own[first:last], positions))
 
 
 def trimmed(ref: str, alt: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -18,26 +18,32 @@ from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, require
 from finecal.io.files import Input, require_whole_bgzip, truncated, writing
 from finecal.jit import kernel
-from finecal.reference.source import VARIANTS, ListedSource, Source, require_fits, trimmed
-from finecal.regions import RegionSet, chromosome, chromosomes
+from finecal.reference.genotype_file import GenotypeFile, ListedFile, require_fits
+from finecal.reference.source import VARIANTS, VariantIndex, trimmed
+from finecal.regions import Region, RegionSet, chromosome, chromosomes
+
+if TYPE_CHECKING:
+    from cyvcf2 import VCF, Variant
+
+Record: TypeAlias = "Variant"
 
 _BUILDS = {"GRCh37": "GRCh37|hg19|b37|hs37|g1k_v37|249250621", "GRCh38": "GRCh38|hg38|248956422"}
 _RECORDS_PER_BATCH = 200_000
 _HAPLOID = -2  # how cyvcf2 pads a call that has one allele
 
 
-def open_vcf(path: Path, threads: int | None) -> Source:
+def open_vcf(path: Path, threads: int | None) -> GenotypeFile:
     indexed = any(Path(f"{path}{suffix}").exists() for suffix in (".tbi", ".csi"))
     return IndexedVcf(path) if indexed else UnindexedVcf(path)
 
 
-class _Vcf(Source):
+class _Vcf(GenotypeFile):
     def __init__(self, path: Path) -> None:
         from cyvcf2.cyvcf2 import set_htslib_log_level
 
         set_htslib_log_level(0)
         warnings.filterwarnings("ignore", "no intervals found for", UserWarning)
-        self.name, self.files = str(path), [path]
+        self.name, self.path = str(path), path
         require_whole_bgzip(path)
         with self._failures():
             vcf = self._open(None)
@@ -48,10 +54,10 @@ class _Vcf(Source):
             (name for name, signs in _BUILDS.items() if re.search(signs, about)), None
         )
 
-    def _open(self, samples: list[str] | None) -> Any:
+    def _open(self, samples: list[str] | None) -> "VCF":
         from cyvcf2 import VCF
 
-        return VCF(str(self.files[0].resolve()), samples=samples)
+        return VCF(str(self.path.resolve()), samples=samples)
 
     def _names(self, samples: IntArray) -> list[str] | None:
         return None if len(samples) == len(self.samples) else [self.samples[i] for i in samples]
@@ -67,13 +73,13 @@ class _Vcf(Source):
                 f"{self.name}: it is damaged, truncated or not a VCF ({error})."
             ) from None
 
-    def _frames(self, records: Iterable[Any]) -> Iterator[pl.DataFrame]:
+    def _frames(self, records: Iterable[Record]) -> Iterator[pl.DataFrame]:
         rows = (row for record in records for row in _rows(record))
         with self._failures():
             while batch := list(islice(rows, _RECORDS_PER_BATCH)):
                 yield _frame(batch)
 
-    def _all(self, samples: list[str] | None, regions: RegionSet | None) -> Iterator[Any]:
+    def _all(self, samples: list[str] | None, regions: RegionSet | None) -> Iterator[Record]:
         for record in self._open(samples):
             if regions is None or regions.overlaps(
                 chromosome(record.CHROM) or "", record.POS, record.POS
@@ -85,22 +91,19 @@ class _Vcf(Source):
 
 
 class IndexedVcf(_Vcf):
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
         self._samples, self._handles = samples, threading.local()
 
-    def variants(self, regions: RegionSet | None = None) -> Iterator[pl.DataFrame]:
-        if regions is None:
-            return super().variants()
-        return self._frames(r for at in regions for r in self._query(at.chrom, at.start, at.end))
+    def listed(self, region: Region) -> pl.DataFrame:
+        return pl.concat([VARIANTS.to_frame(), *self._frames(self._query(region))])
 
-    def count(self, chrom: str, start: int, end: int) -> int:
-        with self._failures():
-            return sum(1 for _ in self._query(chrom, start, end))
-
-    def read(self, chrom: str, positions: IntArray) -> tuple[pl.DataFrame, FloatArray]:
+    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, FloatArray]:
+        wanted = None if positions is None else set(positions.tolist())
         rows, dosages = [], []
         with self._failures():
-            for record in self._at(chrom, positions):
+            for record in self._query(region):
+                if wanted is not None and record.POS not in wanted:
+                    continue
                 rows += _rows(record)
                 dosages.append(_dosages(record, len(self._samples)))
                 require_fits(self.name, len(rows), len(self._samples))
@@ -108,17 +111,13 @@ class IndexedVcf(_Vcf):
             [*dosages, np.empty((0, len(self._samples)), np.float32)]
         )
 
-    def haplotypes(self, chrom: str, positions: IntArray) -> tuple[IntArray, BoolArray] | None:
+    def haplotypes(self, region: Region) -> tuple[IntArray, BoolArray] | None:
         with self._failures():
-            return _haplotypes(self._at(chrom, positions))
+            return _haplotypes(self._query(region))
 
-    def _at(self, chrom: str, positions: IntArray) -> Iterator[Any]:
-        wanted = set(positions.tolist())
-        return (r for r in self._query(chrom, positions[0], positions[-1]) if r.POS in wanted)
-
-    def _query(self, chrom: str, start: int, end: int) -> Iterator[Any]:
+    def _query(self, region: Region) -> Iterator[Record]:
         """Each thread keeps a handle of its own, and with it the index."""
-        local = self._handles
+        local, chrom, start, end = self._handles, region.chrom, region.start, region.end
         if not hasattr(local, "vcf"):
             local.vcf = self._open(self._names(self._samples))
             local.contigs = [(chromosome(name), name) for name in local.vcf.seqnames]
@@ -129,16 +128,16 @@ class IndexedVcf(_Vcf):
                 )
 
 
-class UnindexedVcf(_Vcf, ListedSource):
+class UnindexedVcf(_Vcf, ListedFile):
     """Read through once. The dosages in the regions that are needed wait in a temporary file."""
 
-    def prepare(self, regions: RegionSet, samples: IntArray) -> None:
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
         last = deque(
             Input(self.name).blocks(), maxlen=1
         )  # htslib takes a cut gzip for a whole one.
-        if self.files[0].suffix != ".bcf" and not last[0].endswith((b"\n", b"\r")):
+        if self.path.suffix != ".bcf" and not last[0].endswith((b"\n", b"\r")):
             raise truncated(self.name)
-        self._samples, self._regions, rows = samples, regions, []
+        self._samples, rows = samples, []
         with (
             writing(f"The temporary folder {tempfile.gettempdir()}"),
             tempfile.TemporaryFile() as file,
@@ -150,19 +149,18 @@ class UnindexedVcf(_Vcf, ListedSource):
             file.write(b"\0")  # An empty file cannot be mapped.
             file.flush()
             self._stored = np.memmap(file, np.float32, "r", shape=(len(rows), len(samples)))
-        self._set_index(_frame(rows).with_columns(row=pl.int_range(pl.len())))
+        self._index = VariantIndex(_frame(rows).with_columns(row=pl.int_range(pl.len())))
 
     def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray:
         return np.asarray(self._stored[rows])
 
-    def haplotypes(self, chrom: str, positions: IntArray) -> tuple[IntArray, BoolArray] | None:
-        wanted = set(positions.tolist())
+    def haplotypes(self, region: Region) -> tuple[IntArray, BoolArray] | None:
         with self._failures():
-            records = self._all(self._names(self._samples), self._regions)
-            return _haplotypes(sorted((r for r in records if r.POS in wanted), key=lambda r: r.POS))
+            records = self._all(self._names(self._samples), RegionSet([region]))
+            return _haplotypes(sorted(records, key=lambda r: r.POS))
 
 
-def _rows(record: Any) -> list[tuple[Any, ...]]:
+def _rows(record: Record) -> list[tuple[object, ...]]:
     site, ref = (record.CHROM, record.POS, record.ID), record.REF.upper()
     return [
         (*site, *trimmed(ref, alt.upper())[::-1], 0, number)
@@ -170,12 +168,12 @@ def _rows(record: Any) -> list[tuple[Any, ...]]:
     ]
 
 
-def _frame(rows: list[tuple[Any, ...]]) -> pl.DataFrame:
+def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:
     frame = pl.DataFrame(rows, VARIANTS, orient="row")
     return frame.with_columns(chrom=chromosomes(frame["chrom"]))
 
 
-def _dosages(record: Any, samples: int) -> FloatArray:
+def _dosages(record: Record, samples: int) -> FloatArray:
     """ALT alleles × samples: DS where there is one, and otherwise counted from GT."""
     fields = record.FORMAT
     dosages = np.full((len(record.ALT), samples), np.nan, dtype=np.float32)
@@ -193,7 +191,7 @@ def _dosages(record: Any, samples: int) -> FloatArray:
 
 
 @kernel
-def _count_alleles(calls: Any, dosages: Any) -> None:
+def _count_alleles(calls: IntArray, dosages: FloatArray) -> None:
     """A haploid call, such as a man's on X, counts twice. The last column is the phase."""
     for sample in range(len(calls)):
         first = calls[sample, 0]
@@ -204,7 +202,7 @@ def _count_alleles(calls: Any, dosages: Any) -> None:
                 dosages[alt, sample] = (first == alt + 1) + (second == alt + 1)
 
 
-def _haplotypes(records: Iterable[Any]) -> tuple[IntArray, BoolArray] | None:
+def _haplotypes(records: Iterable[Record]) -> tuple[IntArray, BoolArray] | None:
     alleles, phased = [], np.True_
     for record in records:
         if "GT" not in record.FORMAT:

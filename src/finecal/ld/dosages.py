@@ -1,0 +1,57 @@
+"""Genotypes as a factor X of their correlations, R = X Xᵀ, so that memory is linear."""
+
+import math
+
+import numpy as np
+
+from finecal.arrays import FloatArray
+from finecal.jit import kernel
+from finecal.ld.matrices import pivoted_cholesky, unit_rows
+from finecal.parallel import one_blas_thread
+
+# Factoring costs variants² × samples, which pays only for a small locus in a large panel.
+_SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR = 8, 300
+_SAMPLES_PER_CHUNK = 4096
+
+
+def factor_of_dosages(dosages: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The factor, which takes over these float32 dosages, and their means and variances."""
+    variants, samples = dosages.shape
+    mean, variance = _centre_and_scale(dosages)
+    factor = dosages
+    if 0 < variants < min(samples / _SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR):
+        matrix = np.zeros((variants, variants))
+        with one_blas_thread():
+            for start in range(0, samples, _SAMPLES_PER_CHUNK):
+                chunk = dosages[:, start : start + _SAMPLES_PER_CHUNK].astype(np.float64)
+                matrix += chunk @ chunk.T
+            factor = unit_rows(pivoted_cholesky(matrix))
+    return factor, mean, variance
+
+
+@kernel
+def _centre_and_scale(dosages: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Give each row mean 0 and length 1, in place, with missing values at the mean."""
+    variants, samples = dosages.shape
+    means, variances = np.empty(variants), np.empty(variants)
+    for i in range(variants):
+        row = dosages[i]
+        origin = np.float32(0)  # Sums from one of the row's own values are exact for calls.
+        for s in range(samples):
+            if row[s] == row[s]:
+                origin = row[s]
+                break
+        count = total = squares = np.float32(0)
+        for s in range(samples):
+            called = row[s] == row[s]
+            value = row[s] - origin if called else np.float32(0)
+            count += np.float32(1) if called else np.float32(0)
+            total += value
+            squares += value * value
+        shift = np.float64(total) / count
+        spread = squares - total * shift if squares else 0.0
+        means[i], variances[i] = origin + shift, spread / count if spread else 0.0
+        centre, scale = np.float32(shift), np.float32(1 / math.sqrt(spread) if spread > 0 else 0)
+        for s in range(samples):
+            row[s] = (row[s] - origin - centre) * scale if row[s] == row[s] else np.float32(0)
+    return means, variances

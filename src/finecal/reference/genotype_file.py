@@ -1,0 +1,78 @@
+"""What every format of genotypes provides, and the part shared by those that list variants."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.errors import require
+from finecal.reference.source import MOST_GENOTYPES, VARIANTS, VariantIndex
+from finecal.regions import Region, RegionSet
+
+
+class GenotypeFile(ABC):
+    """One file of genotypes. Once prepared, it may be read from several threads at once."""
+
+    name: str
+    path: Path
+    samples: list[str]
+    build: str | None = None
+
+    @abstractmethod
+    def variants(self, regions: RegionSet | None = None) -> Iterator[pl.DataFrame]:
+        """The variants, without genotypes, in these regions or everywhere."""
+
+    def prepared(self, regions: RegionSet, samples: IntArray) -> Self:
+        """A copy that is ready to read these samples in these regions."""
+        ready = copy(self)
+        ready._prepare(regions, samples)
+        return ready
+
+    @abstractmethod
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None: ...
+
+    @abstractmethod
+    def listed(self, region: Region) -> pl.DataFrame:
+        """The variants of a prepared region, in order of position."""
+
+    @abstractmethod
+    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, FloatArray]:
+        """Those variants, or the ones at these positions, and float32 dosages, NaN if missing."""
+
+    def haplotypes(self, region: Region) -> tuple[IntArray, BoolArray] | None:
+        """Alleles, variants × samples × 2, and which samples are phased; None if none can be."""
+        return None
+
+
+class ListedFile(GenotypeFile):
+    """A file whose list of variants is read once, keeping the regions that are needed."""
+
+    def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
+        self._samples = samples
+        self._index = VariantIndex(pl.concat([VARIANTS.to_frame(), *self.variants(regions)]))
+
+    def listed(self, region: Region) -> pl.DataFrame:
+        return self._index.within(region)
+
+    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, FloatArray]:
+        variants = self._index.within(region, positions)
+        require_fits(self.name, len(variants), len(self._samples))
+        if not len(variants):
+            return variants, np.empty((0, len(self._samples)), dtype=np.float32)
+        return variants, self._dosages(variants["row"].to_numpy(), variants["alt"].to_numpy())
+
+    @abstractmethod
+    def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray: ...
+
+
+def require_fits(name: str, variants: int, samples: int) -> None:
+    require(
+        variants * samples <= MOST_GENOTYPES,
+        f"{name}: {variants:,} variants in {samples:,} samples is over the limit of "
+        f"{MOST_GENOTYPES:,} genotypes for one locus. Use fewer samples with `keep`.",
+    )
