@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -45,6 +46,17 @@ def test_a_folder_of_format_1_still_opens():
     assert result.signals["id"].to_list() == ["rs6040753"]
     assert "rs6040753" in result.page()
     assert fc.plan_follow_up(result)["replication_n"].item() > 0
+    assert result.signals.schema == TABLES["signals"]
+    assert result.signals["purity"].count() == len(result.evidence) == 0
+
+
+def test_a_folder_of_format_1_is_saved_again_whole_and_its_page_is_rebuilt(cli, tmp_path):
+    earlier = shutil.copytree(Path(__file__).parent / "format_1", tmp_path / "earlier")
+    (earlier / "studies.tsv").write_text("mine")
+    assert cli("report", earlier).status == 0
+    fc.load(earlier).write(tmp_path / "again")
+    assert_frame_equal(fc.load(tmp_path / "again").variants, fc.load(earlier).variants)
+    assert "studies.tsv" not in (earlier / "run.json").read_text()
 
 
 def test_a_newer_format_is_refused_by_name(example, tmp_path):

@@ -18,7 +18,6 @@ from finecal.pipeline.survey import Survey
 from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
 from finecal.results.provenance import Record, fingerprint, provenance
-from finecal.results.schema import PLOTS, TABLES
 from finecal.results.shortlist import shortlist
 
 
@@ -86,16 +85,17 @@ def assemble(
         "tracebacks": dict(fits.tracebacks),
         "notes": list(notes),
     }
-    plots = {name: tables[name] for name in PLOTS}
-    return Result(**{name: tables[name] for name in TABLES}, plots=plots, record=record)
+    return Result.of(tables, record)
 
 
 def _with_rejected(excluded: pl.DataFrame, gwas: Gwas, loci: Sequence[Region]) -> pl.DataFrame:
     """Add the rows inside loci that the reader left out."""
     stores = [reading.rejected for reading in gwas.readings if reading.rejected.parts]
-    rejected = [store.within(RegionSet(loci)).select(excluded.columns) for store in stores]
+    rejected = [
+        store.within(RegionSet(loci)).select("chrom", "pos", "id", "reason") for store in stores
+    ]
     order = pl.col("chrom").cast(pl.Enum(dict.fromkeys(region.chrom for region in loci).keys()))
-    return pl.concat([excluded, *rejected]).sort(order, "pos", "id", "reason")
+    return pl.concat([excluded, *rejected], how="diagonal").sort(order, "pos", "id", "reason")
 
 
 def _without_doubtful_alleles(

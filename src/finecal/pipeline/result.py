@@ -9,6 +9,7 @@ from finecal.reference.genes import read_genes
 from finecal.regions import RegionSet
 from finecal.results.contents import PAGE, Contents, file_names
 from finecal.results.folder import Folder
+from finecal.results.schema import FORMAT_VERSION
 
 
 class Result(Contents):
@@ -24,6 +25,10 @@ class Result(Contents):
         The variants of all signals, best first.
     excluded
         Variants inside loci that were left out of a step, and why.
+    studies
+        For a meta-analysis, each study's effect at each signal's top variant.
+    evidence
+        Each signal's log Bayes factor for every candidate in its locus.
     plots
         The tables that the figures are drawn from, by name.
     record
@@ -50,7 +55,7 @@ class Result(Contents):
         """
         inputs = [Path(source["file"]) for source in self.record["inputs"]]
         with Folder(folder, file_names(report), inputs) as claimed:
-            claimed.publish(self.record, self.files(report))
+            claimed.publish(self.record | {"format_version": FORMAT_VERSION}, self.files(report))
 
     def files(self, report: bool) -> dict[str, bytes]:
         return self.table_files() | ({PAGE: self.page().encode()} if report else {})
@@ -101,6 +106,6 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
         near = RegionSet(loci).overlapping(read_genes(genes))
         result = replace(result, plots=result.plots | {"genes": near})
-    with Folder(folder, file_names(True)) as claimed:
+    with Folder(folder, file_names(True, result.record["format_version"])) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})
     return Path(folder) / PAGE

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,16 +13,18 @@ from finecal.errors import InputError, require
 from finecal.io.files import Input, PathLike
 from finecal.io.tables import read_tsv, write_tsv
 from finecal.results.folder import RECORD
+from finecal.results.migration import has_table, stored_schema, widened
 from finecal.results.provenance import Record
-from finecal.results.schema import FORMAT_VERSION, PLOTS, TABLES
+from finecal.results.schema import EVIDENCE, FORMAT_VERSION, PLOTS, TABLES
 
 PAGE = "report.html"
-_TABLE_FILES = {name: f"{name}.tsv" for name in TABLES}
-_PLOT_FILES = {name: f"plots/{name}.parquet" for name in PLOTS}
+_FILES = {name: f"{name}.tsv" for name in TABLES} | {"evidence": "evidence.parquet"}
+_FILES |= {name: f"plots/{name}.parquet" for name in PLOTS}
+_SCHEMAS = TABLES | {"evidence": EVIDENCE} | PLOTS
 
 
-def file_names(report: bool) -> list[str]:
-    return [*_TABLE_FILES.values(), *_PLOT_FILES.values(), *[PAGE] * report]
+def file_names(report: bool, version: int = FORMAT_VERSION) -> list[str]:
+    return [file for name, file in _FILES.items() if has_table(name, version)] + [PAGE] * report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,24 +33,41 @@ class Contents:
     variants: pl.DataFrame
     shortlist: pl.DataFrame
     excluded: pl.DataFrame
+    studies: pl.DataFrame
+    evidence: pl.DataFrame
     plots: dict[str, pl.DataFrame]
     record: Record
 
-    def table_files(self) -> dict[str, bytes]:
-        files = {name: io.BytesIO() for name in file_names(False)}
-        for name, file in _TABLE_FILES.items():
-            write_tsv(getattr(self, name), files[file])
-        for name, file in _PLOT_FILES.items():
-            self.plots[name].write_parquet(files[file])
-        return {name: file.getvalue() for name, file in files.items()}
+    @classmethod
+    def of(cls, tables: Mapping[str, pl.DataFrame], record: Record) -> Self:
+        """From tables by name. One that is not given is empty, and so is a column."""
+        whole = {
+            name: widened(tables[name], schema) if name in tables else schema.to_frame()
+            for name, schema in _SCHEMAS.items()
+        }
+        plots = {name: whole.pop(name) for name in PLOTS}
+        return cls(**whole, plots=plots, record=record)
 
     @classmethod
     def read(cls, folder: PathLike) -> Self:
-        folder = Path(folder)
-        record = _read_record(folder)
-        tables = {name: read_tsv(folder / f, TABLES[name]) for name, f in _TABLE_FILES.items()}
-        plots = {name: _read_parquet(folder / file) for name, file in _PLOT_FILES.items()}
-        return cls(**tables, plots=plots, record=record)
+        record = _read_record(Path(folder))
+        version, tables = int(record["format_version"]), {}
+        for name, file in _FILES.items():
+            if has_table(name, version):
+                path, schema = Path(folder) / file, stored_schema(name, _SCHEMAS[name], version)
+                tables[name] = read_tsv(path, schema) if name in TABLES else _read_parquet(path)
+        return cls.of(tables, record)
+
+    def table_files(self) -> dict[str, bytes]:
+        files = {}
+        for name, file in _FILES.items():
+            table, content = (
+                self.plots[name] if name in PLOTS else getattr(self, name),
+                io.BytesIO(),
+            )
+            write_tsv(table, content) if name in TABLES else table.write_parquet(content)
+            files[file] = content.getvalue()
+        return files
 
 
 def _read_record(folder: Path) -> Record:

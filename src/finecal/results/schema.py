@@ -4,13 +4,14 @@ import polars as pl
 
 from finecal.reference.genes import GENES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def _schema(columns: str) -> pl.Schema:
-    """Columns are floats, unless marked as text, int, bool or list."""
+    """Columns are floats, unless marked as short, text, int, bool or list."""
     kinds: dict[str, pl.DataType | type[pl.DataType]] = {
         "": pl.Float64,
+        "short": pl.Float32,
         "text": pl.String,
         "int": pl.Int64,
         "bool": pl.Boolean,
@@ -32,14 +33,26 @@ TABLES = {
         mass_without_ld flags:text
         standard_coverage_low standard_coverage_high standard_coverage_given_size
         adjusted_coverage_low adjusted_coverage_high
-        z z_joint z_corrected se_z_corrected n n_effective prior_sd locus_start:int locus_end:int"""
+        z z_joint z_corrected se_z_corrected n n_effective prior_sd locus_start:int locus_end:int
+        mass_untested purity set_start:int set_end:int nearest_gene:text gene_distance:int"""
     ),
     "variants": _schema(
-        f"signal:int {_VARIANT} beta se neglog10p pip r2 in_standard:bool in_adjusted:bool"
+        f"""signal:int {_VARIANT} beta se neglog10p pip r2 in_standard:bool in_adjusted:bool
+        tested:bool eaf z_conditional"""
     ),
-    "shortlist": _schema(f"{_SITE} signal:int pip expected_causal"),
-    "excluded": _schema(f"{_SITE} reason:text"),
+    "shortlist": _schema(
+        f"{_SITE} signal:int pip expected_causal effect_allele:text other_allele:text tested:bool"
+    ),
+    "excluded": _schema(f"{_SITE} reason:text z z_expected"),
+    "studies": _schema("signal:int study:text beta se eaf n"),
 }
+# One row for each signal and each candidate of its locus. `lbf` is the natural log of the Bayes
+# factor for the candidate being the signal's cause, given the locus's other signals. `z` (marginal)
+# and `z_conditional` are for the effect allele, and are null for a candidate that was not tested.
+# `r` is the correlation of its effect allele with the top variant's.
+EVIDENCE = _schema(
+    f"signal:int {_VARIANT} tested:bool lbf:short z:short z_conditional:short r:short"
+)
 PLOTS = {
     "manhattan": _schema("chrom:text pos:int neglog10p"),
     "qq": _schema("expected observed"),

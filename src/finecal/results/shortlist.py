@@ -12,7 +12,7 @@ def shortlist(variants: pl.DataFrame) -> pl.DataFrame:
     return (
         variants.sort("pip", descending=True, maintain_order=True)
         .group_by("chrom", "pos", "id", "effect_allele", "other_allele", maintain_order=True)
-        .agg(pl.col("signal").first(), either)
+        .agg(pl.col("signal", "tested").first(), either)
         .sort("pip", descending=True, maintain_order=True)
         .with_columns(expected_causal=pip.cum_sum())
         .select(TABLES["shortlist"].names())
