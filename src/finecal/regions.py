@@ -142,6 +142,10 @@ def read_bed(path: PathLike) -> pl.DataFrame:
         name=raw["4"] if raw.width > 3 else pl.lit(None, pl.String),
         strand=raw["6"] if raw.width > 5 else pl.lit(None, pl.String),
     )  # fmt: skip
+    # An empty interval is an insertion, which touches a base on each side. A file of nothing else
+    # is more likely a list of positions counted from 1.
+    if not (empty := (start == end).fill_null(False)).all():
+        bed = bed.with_columns((pl.col("start") - empty).clip(1), pl.col("end") + empty)
     broken = bed.filter(
         (pl.col("start") > pl.col("end")).fill_null(True) | pl.col("chrom").is_null()
     )

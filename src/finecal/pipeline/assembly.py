@@ -15,6 +15,7 @@ from finecal.pipeline.inputs import Inputs
 from finecal.pipeline.loci import Loci
 from finecal.pipeline.result import Result
 from finecal.pipeline.survey import Survey
+from finecal.reference.genes import genes_in
 from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
 from finecal.results.provenance import Record, fingerprint, provenance
@@ -57,7 +58,7 @@ def assemble(
         "shortlist": shortlist(fits.tables["variants"]),
         "manhattan": survey.manhattan,
         "qq": survey.qq,
-        "genes": RegionSet(loci.regions).overlapping(inputs.genes),
+        "genes": genes_in(RegionSet(loci.regions), inputs.genes),
     }
     for region, reason in fits.failures.items():
         notes.add(f"Locus {region} failed: {reason}")

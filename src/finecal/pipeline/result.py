@@ -5,7 +5,7 @@ from pathlib import Path
 
 from finecal.errors import counted
 from finecal.io.files import PathLike
-from finecal.reference.genes import read_genes
+from finecal.reference.genes import genes_in, read_genes
 from finecal.regions import RegionSet
 from finecal.results.contents import PAGE, Contents, file_names
 from finecal.results.folder import Folder
@@ -104,7 +104,7 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
     result = load(folder)
     if genes:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
-        near = RegionSet(loci).overlapping(read_genes(genes))
+        near = genes_in(RegionSet(loci), read_genes(genes))
         result = replace(result, plots=result.plots | {"genes": near})
     with Folder(folder, file_names(True, result.record["format_version"])) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})
