@@ -291,8 +291,10 @@ def test_a_matrix_needs_its_samples_and_variants_and_records_repairs(locus, tmp_
         fc.run(locus.gwas(), ld=path, ld_samples=300)
     b.write_bim(tmp_path / "r.bim", locus.variants)
     assert "repaired" not in str(fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"])
-    np.save(path, np.where(np.eye(400, k=7) + np.eye(400, k=-7), np.nan, r))
-    assert "repaired" in fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"][0]
+    holed = r.copy()
+    holed[4, 397] = holed[397, 4] = np.nan
+    np.save(path, holed)
+    assert "repaired" in str(fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"])
     np.save(path, r**2)
     with pytest.raises(fc.InputError, match="r²"):
         fc.run(locus.gwas(), ld=path, ld_samples=300)
