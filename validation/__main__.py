@@ -1,4 +1,12 @@
-from validation import calibration, diabetes, faults, hutchinson, van_de_bunt, winners_curse
+from validation import (
+    calibration,
+    diabetes,
+    faults,
+    few_hits,
+    hutchinson,
+    van_de_bunt,
+    winners_curse,
+)
 from validation.pages import main
 
 PARTS = {
@@ -7,6 +15,7 @@ PARTS = {
     "uneven": faults.uneven,
     "enrichment": faults.enrichment,
     "effects": winners_curse.simulated,
+    "few_hits": few_hits.run,
     "real_effects": winners_curse.real,
     "van_de_bunt": van_de_bunt.run,
     "hutchinson": hutchinson.run,

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.interpolate import CubicSpline
+from scipy.stats import norm
 
 import finecal as fc
 from finecal.effects.methods import METHODS
@@ -45,13 +46,32 @@ def test_a_cut_file_is_corrected_nearly_as_well_as_the_whole(gwas, cut):
     assert rmse(table) < 1.05 * rmse(fc.correct_effects(gwas, every_row=False))
 
 
-def test_few_hits_and_one_region_take_the_conditional_mean(gwas, locus):
-    few = fc.correct_effects(
-        gwas.filter(Z.abs() > critical_z(5e-8))[:20], method=["default", "conditional_mean"]
-    )
-    assert few["beta_corrected"].equals(few["beta_conditional_mean"])
-    region = fc.correct_effects(locus.gwas(), every_row=False)
-    assert set(region["correction"]) == {"conditional_mean"}
+def test_few_hits_and_one_region_take_the_built_in_prior(gwas, locus):
+    few = fc.correct_effects(gwas.filter(Z.abs() > critical_z(5e-8))[:20])
+    region = fc.correct_effects(locus.gwas())
+    assert set(few["correction"]) == set(region["correction"]) == {"built_in_prior"}
+    assert (region["beta_corrected"] / region["beta"]).is_between(0, 1).all()
+
+
+def test_the_built_in_posterior_is_that_of_the_stated_prior():
+    z, grid = np.array([5.5, -7, 30]), np.linspace(-60, 60, 24_001)
+    prior = sum(0.4**k * norm.pdf(grid, scale=np.sqrt(1.5 * 4**k)) for k in range(8))
+    density = prior * norm.pdf(z[:, None] - grid)
+    table = fc.correct_effects(pl.DataFrame({"beta": z, "se": 1.0}))
+    assert np.allclose(table["beta_corrected"], density @ grid / density.sum(axis=1))
+
+
+@pytest.mark.parametrize("count", [10, 40])
+@pytest.mark.parametrize("spread", [1.5, 4, 12])
+def test_with_few_hits_the_default_is_not_clearly_worse_than_no_correction(count, spread):
+    rng = np.random.default_rng(0)
+    truth = rng.logistic(0, spread * 0.55, 400_000)
+    study = pl.DataFrame({"beta": rng.normal(truth), "se": 1.0, "true_beta": truth})
+    hits = study.filter(Z.abs() > critical_z(5e-8))[:800]
+    table = pl.concat(map(fc.correct_effects, hits.iter_slices(count)))
+    assert rmse(table) < 1.05 * rmse(table, "raw")
+    held = table["true_beta"].is_between(table["beta_corrected_low"], table["beta_corrected_high"])
+    assert held.mean() > ((table["beta"] - table["true_beta"]).abs() < 1.96).mean() - 0.02
 
 
 @pytest.mark.parametrize("method", ["fiqt", "bootstrap", "spline_aic"])

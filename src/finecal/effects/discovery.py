@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import FloatArray, IntArray, Seed
-from finecal.effects.conditional import conditional_posterior
+from finecal.effects.built_in import BUILT_IN
 from finecal.effects.estimate import Estimate, normal_estimate
 from finecal.effects.extent import FEWEST_PLACES, Extent, measure_extent
 from finecal.effects.mixture import Mixture, fit_mixture
-from finecal.effects.replication import Pair, replication_mle
+from finecal.effects.replication import Pair
 
 Rows = IntArray | slice
 
@@ -41,19 +41,39 @@ class Discovery:
         return measure_extent(self.size, self.sites, self.critical)
 
     @cached_property
-    def mixture(self) -> Mixture | None:
-        """None if there is too little to fit it to."""
-        extent = self.extent
-        if extent.region or extent.places < FEWEST_PLACES:
-            return None
-        return fit_mixture(self.size, self.se, cut=extent.cut, clump=extent.clump)
+    def learnable(self) -> bool:
+        """Whether there are enough independent variants to fit a distribution of effects."""
+        return not self.extent.region and self.extent.places >= FEWEST_PLACES
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        """The file's own distribution of effects or, failing that, the built-in one."""
+        if not self.learnable:
+            return BUILT_IN
+        return fit_mixture(self.size, self.se, cut=self.extent.cut, clump=self.extent.clump)
+
+    def posterior(self, z: FloatArray, se: FloatArray, noise: FloatArray | float = 1.0) -> Estimate:
+        """The expected z of any variants, in the file or not, given their z and se.
+
+        `noise` is the SD of z about its expectation, which a replication brings under 1.
+        """
+
+        def under(prior: Mixture) -> Estimate:
+            return prior.posterior(z / noise, prior.scale(se) / noise).scaled(noise)
+
+        own = under(self.mixture)
+        if not (self.learnable and self.extent.top_hits):
+            return own
+        # Hits alone say little of the rest. The built-in prior counts for as many of them as the
+        # shortest table that is learned from.
+        return own.toward(under(BUILT_IN), FEWEST_PLACES / (FEWEST_PLACES + self.extent.places))
 
     @property
     def default_name(self) -> str:
         if self.selected_elsewhere:
             return "none"
-        if self.mixture is None:
-            return "conditional_mean"
+        if not self.learnable:
+            return "built_in_prior"
         return "mixture_truncated" if self.extent.cut else "mixture"
 
     def default(self, rows: Rows) -> tuple[Estimate, pl.Series]:
@@ -66,21 +86,12 @@ class Discovery:
             replicated = np.isfinite(pair.replicated)
             pooled, pooled_se = np.where(replicated, pair.pooled(), (z, pooled_se))
         estimate = normal_estimate(pooled.copy(), pooled_se.copy())
-        method, name = self.default_name, "replication_mle"
-        # Rows short of alpha in a table of top hits were not chosen by their own z.
-        every_row = method.startswith("mixture") and not self.extent.ragged
-        cursed = ((np.abs(z) >= self.critical) | every_row) & (method != "none")
-        if method.startswith("mixture") and self.mixture:
-            unit = pooled_se[cursed]
-            scale = self.mixture.scale(self.se[rows][cursed]) / unit
-            estimate.put(cursed, self.mixture.posterior(pooled[cursed] / unit, scale), unit)
-            name = f"{method}_with_replication"
-        else:
-            alone = cursed & ~replicated
-            estimate.put(alone, conditional_posterior(z[alone], self.critical))
-            if self.pair:
-                estimate.put(
-                    cursed & replicated, replication_mle(pair[cursed & replicated], self.critical)
-                )
-        names = pl.Series("correction", ["none", "combined", method, name])
+        cursed = np.zeros(len(z), dtype=np.bool_)
+        if not self.selected_elsewhere:
+            # Rows short of alpha in a table of top hits were not chosen by their own z.
+            cursed = (np.abs(z) >= self.critical) | (not self.extent.ragged)
+            se = self.se[rows][cursed]
+            estimate.put(cursed, self.posterior(pooled[cursed], se, pooled_se[cursed]))
+        method = self.default_name
+        names = pl.Series("correction", ["none", "combined", method, f"{method}_with_replication"])
         return estimate, names.gather(2 * cursed + replicated)

@@ -28,9 +28,17 @@ class Estimate:
     def __getitem__(self, rows: Any) -> "Estimate":
         return Estimate(*(part[rows] for part in self.parts()))
 
-    def put(self, rows: Any, other: "Estimate", scale: FloatArray | float = 1.0) -> None:
+    def put(self, rows: Any, other: "Estimate") -> None:
         for part, values in zip(self.parts(), other.parts(), strict=True):
-            part[rows] = values * scale
+            part[rows] = values
+
+    def scaled(self, scale: FloatArray | float) -> "Estimate":
+        return Estimate(*(part * scale for part in self.parts()))
+
+    def toward(self, other: "Estimate", share: float) -> "Estimate":
+        """A weighted mean of the two, part by part, in which `other` has this share."""
+        pairs = zip(self.parts(), other.parts(), strict=True)
+        return Estimate(*(own + share * (theirs - own) for own, theirs in pairs))
 
     def spread(self, rows: Any, length: int) -> "Estimate":
         """These estimates at these rows, and NaN at the others."""

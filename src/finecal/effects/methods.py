@@ -37,7 +37,6 @@ def _conditional(mle_share: float) -> Method:
 
 
 def _mixture(study: Discovery, rows: Rows) -> Estimate:
-    assert study.mixture
     return study.mixture.posterior(study.z[rows], study.mixture.scale(study.se[rows]))
 
 
@@ -101,11 +100,10 @@ def check_valid(name: str, study: Discovery) -> None:
     )
     if needs == "replication":
         require(study.pair, f"{name} needs a replication study. Pass `replication`.")
-    elif needs == "spread" and study.mixture is None:
+    elif needs == "spread" and not study.learnable:
         raise InputError(
             f"{name} needs {FEWEST_PLACES} or more independent variants across the genome, and "
-            f"this is {study.extent if not study.extent.whole else 'too short'}. Use "
-            "conditional_mean."
+            f"this is {study.extent if not study.extent.whole else 'too short'}. Use the default."
         )
     elif needs in ("ranks", "histogram"):
         require(

@@ -34,11 +34,10 @@ class Survey:
     inflation: float
 
     def record(self) -> dict[str, object]:
-        mixture = self.discovery.mixture
         return {
             "extent": str(self.discovery.extent),
             "effect_correction": self.discovery.default_name,
-            "effect_distribution": mixture.record() if mixture else None,
+            "effect_distribution": self.discovery.mixture.record(),
             "inflation": self.inflation,
         }
 
