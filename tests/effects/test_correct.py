@@ -83,7 +83,7 @@ def test_a_method_that_needs_the_whole_file_refuses_a_cut_one(gwas, method):
 def test_instruments_from_another_sample(gwas, caplog):
     chosen = gwas.filter((pl.col("beta_replication") / pl.col("se_replication")).abs() > 4)
     assert len(fc.correct_effects(chosen, every_row=False)) == len(chosen)
-    assert "--selected-elsewhere" in caplog.text
+    assert "`selected_elsewhere`" in caplog.text
     kept = fc.correct_effects(chosen, selected_elsewhere=True)
     assert np.allclose(kept["beta_corrected"], kept["beta"])
     assert np.allclose(kept["se_corrected"], kept["se"])

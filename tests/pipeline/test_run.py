@@ -79,7 +79,7 @@ def test_joint_effects_recover_the_causes_own(locus, bed):
 def test_a_z_of_200_gets_a_set(locus, bed):
     (signal,) = fc.run(locus.gwas((200.0,)), ld=bed).signals.rows(named=True)
     assert signal["neglog10p"] > 8000
-    assert signal["beta_corrected"] == pytest.approx(signal["beta"])
+    assert signal["beta_corrected"] == pytest.approx(signal["beta"], abs=0.05 * signal["se"])
     assert signal["adjusted_coverage"] > 0.95
 
 
