@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -14,22 +14,53 @@ from finecal.io.delimited import TextTable
 from finecal.io.files import PathLike
 from finecal.io.frames import MISSING, as_positions, by_distinct, only_value
 
-_ALIASES = {"23": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "24": "Y", "M": "MT"}
 _NAMED = ("X", "Y", "MT")
+_ALIASES = {"XY": "X", "PAR1": "X", "PAR2": "X", "M": "MT"}
+# PLINK's 25 is the ends of X, which Y shares.
+_HUMAN_NUMBERS = {"23": "X", "24": "Y", "25": "X", "26": "MT"}
+_HUMAN_ACCESSIONS = {"NC_012920": "MT", "NC_001807": "MT", "J01415": "MT"} | {
+    accession: name
+    for number, name in enumerate([*map(str, range(1, 23)), "X", "Y"], 1)
+    for accession in (f"NC_{number:06}", f"CM{number + 662:06}")  # RefSeq's and GenBank's
+}
+_CAPITALS = re.compile(r"\d+[A-Z]{0,2}|[A-Z]|MT|[IVX]+|LG\d+|N[CTW]_[\d.]+")
 
 
 @lru_cache(maxsize=4096)
-def chromosome(name: str) -> str | None:
-    """One name per chromosome: `chr1` and `01` are `1`, and `23` is `X`."""
+def _tidy(name: str) -> str | None:
+    """A chromosome's name in any species: `chr1` and `01` are `1`, and `2l` is `2L`."""
     name = re.sub(r"^(chrom(osome)?|chr)[ _]?|\.0+$", "", name.strip(), flags=re.IGNORECASE)
     upper = name.upper().lstrip("0")
     if upper in MISSING:
         return None
-    return _ALIASES.get(upper, upper if upper.isdecimal() or upper in _NAMED else name)
+    known = _ALIASES.get(upper) or _HUMAN_ACCESSIONS.get(upper.partition(".")[0])
+    return known or (upper if _CAPITALS.fullmatch(upper) else name)
 
 
-def chromosomes(names: pl.Series) -> pl.Series:
-    return by_distinct(names, chromosome)
+@dataclass(frozen=True)
+class Species:
+    """What chromosomes are called. A run's files, panels and regions all follow one of these."""
+
+    human: bool
+    """Only then is 23 X, and has chromosome 6 an MHC."""
+    spellings: tuple[str, ...] = ()
+    """The GWAS's own names, which other files may write in another letter case."""
+
+    def chromosome(self, name: str) -> str | None:
+        if (tidy := _tidy(name)) is None:
+            return None
+        return _HUMAN_NUMBERS.get(tidy, tidy) if self.human else self._spelt.get(tidy.upper(), tidy)
+
+    def chromosomes(self, names: pl.Series) -> pl.Series:
+        return by_distinct(names, self.chromosome)
+
+    @cached_property
+    def _spelt(self) -> dict[str, str]:
+        return {name.upper(): name for name in self.spellings}
+
+
+HUMAN, ANY_SPECIES = Species(human=True), Species(human=False)
+chromosome, chromosomes = HUMAN.chromosome, HUMAN.chromosomes
 
 
 def chromosome_order(name: str) -> tuple[int, int, str]:
@@ -47,9 +78,9 @@ class Region:
     end: int
 
     @classmethod
-    def parse(cls, text: str) -> "Region":
+    def parse(cls, text: str, species: Species = HUMAN) -> "Region":
         found = re.fullmatch(r"(.+):(\d+)(?:-|–|\.\.)(\d+)", re.sub(r"(?<=\d),|\s", "", text))
-        chrom = found and chromosome(found[1])
+        chrom = found and species.chromosome(found[1])
         if not (found and chrom and int(found[2]) <= int(found[3]) < 2**53):
             raise InputError(f"{text!r} is not a region. Write CHR:START-END, as in 6:1000-2000.")
         return cls(chrom, int(found[2]), int(found[3]))
@@ -121,7 +152,7 @@ def merge(starts: IntArray, ends: IntArray) -> tuple[IntArray, IntArray]:
 MHC = RegionSet([Region("6", 25_000_000, 34_000_000)])  # wide enough for GRCh37 and GRCh38
 
 
-def read_bed(path: PathLike) -> pl.DataFrame:
+def read_bed(path: PathLike, species: Species = HUMAN) -> pl.DataFrame:
     """A BED file's `chrom`, `start` and `end`, counted from 1, and `name` if it has one."""
 
     def is_interval(fields: list[str]) -> int:
@@ -138,7 +169,7 @@ def read_bed(path: PathLike) -> pl.DataFrame:
     raw = table.read(dict.fromkeys(table.columns[:6], pl.String))
     start, end = (as_positions(raw[column], table.name) for column in "23")
     bed = raw.select(
-        chrom=chromosomes(raw["1"]), start=start + 1, end=end,
+        chrom=species.chromosomes(raw["1"]), start=start + 1, end=end,
         name=raw["4"] if raw.width > 3 else pl.lit(None, pl.String),
         strand=raw["6"] if raw.width > 5 else pl.lit(None, pl.String),
     )  # fmt: skip

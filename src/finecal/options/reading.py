@@ -21,6 +21,11 @@ class ReadOptions(Group):
     select: str | None = option(
         "text", "The trait, gene, ancestry or sheet, in a file with several."
     )
+    species: str | None = option(
+        "text",
+        "Only in humans is chromosome 23 X. By default, a file is human unless it cannot be.",
+        choices=("human", "other"),
+    )
     n: float | None = option("people", "The sample size, where the file gives none.")
     cases: float | None = option("people", "The number of cases.")
     controls: float | None = option("people", "The number of controls.")

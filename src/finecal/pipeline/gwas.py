@@ -13,7 +13,7 @@ from finecal.pipeline.context import Context
 from finecal.pipeline.inputs import Inputs
 from finecal.reference.panel import Panel
 from finecal.reference.placement import positions_by_id
-from finecal.regions import Region, RegionSet, chromosomes, rows_by_chromosome
+from finecal.regions import HUMAN, Region, RegionSet, Species, rows_by_chromosome
 from finecal.results.provenance import size_of
 from finecal.sumstats.canonical import SITE_IN_ID
 from finecal.sumstats.complete import with_effects
@@ -35,6 +35,14 @@ class Gwas:
     """A few columns of every variant."""
     spans: Mapping[str, tuple[int, int]]
     """The first and last position on each chromosome."""
+
+    @property
+    def species(self) -> Species:
+        return next((r.species for r in self.readings if not r.species.human), HUMAN)
+
+    @property
+    def human(self) -> bool:
+        return self.species.human
 
     def narrowed(self, regions: Sequence[Region]) -> "Gwas":
         """The same with whole rows for these regions alone. The others' memory is freed."""
@@ -81,7 +89,7 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
     if _unplaced(light):
         # A few unplaced rows in a placed file could take positions from another build.
         panel = inputs.panels[0] if inputs.panels and _unplaced(light) > len(light) / 2 else None
-        store = _placed(name, store, panel, context.notes)
+        store = _placed(name, store, panel, studies.readings[0].species, context.notes)
         light = store.light()
         require(
             _unplaced(light) < len(light),
@@ -94,11 +102,7 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
         )
     if not light["se"].count():
         _require_signed_z(name, store, options.model.prior_sd)
-    spans: dict[str, tuple[int, int]] = {}
-    for chrom, start, end in (span for part in store.parts for span in part.spans):
-        first, last = spans.get(chrom, (start, end))
-        spans[chrom] = min(first, start), max(last, end)
-    return Gwas(name, studies.readings, store, light, spans)
+    return Gwas(name, studies.readings, store, light, store.spans())
 
 
 def _require_signed_z(name: str, store: Store, prior_sd: float | None) -> None:
@@ -114,7 +118,7 @@ def _unplaced(light: pl.DataFrame) -> int:
     return max(light["chrom"].null_count(), light["pos"].null_count())
 
 
-def _placed(name: str, store: Store, panel: Panel | None, notes: Notes) -> Store:
+def _placed(name: str, store: Store, panel: Panel | None, species: Species, notes: Notes) -> Store:
     """Fill in positions from IDs such as 1:12345, and then from the panel's rsIDs."""
     lacking = pl.col("chrom").is_null() | pl.col("pos").is_null()
     by_id = pl.DataFrame()
@@ -127,7 +131,7 @@ def _placed(name: str, store: Store, panel: Panel | None, notes: Notes) -> Store
         missing = rows.select(lacking).to_series().arg_true()
         ids = rows["id"].gather(missing)
         site = ids.str.extract_groups(SITE_IN_ID).struct.unnest()
-        found = {"chrom": chromosomes(site[:, 0]), "pos": site[:, 1].cast(pl.Int64)}
+        found = {"chrom": species.chromosomes(site[:, 0]), "pos": site[:, 1].cast(pl.Int64)}
         if len(by_id):
             near = by_id[by_id["id"].search_sorted(ids.fill_null("")).clip(0, len(by_id) - 1)]
             same = (near["id"] == ids).fill_null(False)

@@ -12,7 +12,7 @@ from finecal.errors import InputError, naming
 from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct
 from finecal.normal import neglog10p_of
 from finecal.options.reading import ReadOptions
-from finecal.regions import chromosomes
+from finecal.regions import ANY_SPECIES
 from finecal.sumstats.complete import first_known, minor_frequency
 from finecal.sumstats.formats import CANONICAL
 from finecal.sumstats.layout import Layout
@@ -160,9 +160,7 @@ def _variants(piece: _Piece) -> dict[str, pl.Series]:
         other = alt.zip_with(effect == ref, ref)
         other = other.scatter(other.str.contains(",", literal=True).arg_true(), None)
     pos = as_positions(pos, piece.source)
-    chrom = chromosomes(chrom)
-    if piece.layout.format.mitochondrion:
-        chrom = by_distinct(chrom, lambda c: "MT" if c == piece.layout.format.mitochondrion else c)
+    chrom = ANY_SPECIES.chromosomes(chrom)  # The species is known only once all rows are read.
     # PLINK puts unplaced variants at 0.
     unplaced = (pos <= 0) | (pos >= 2**32)
     if unplaced.any():

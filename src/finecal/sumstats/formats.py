@@ -80,7 +80,8 @@ class Format:
     ref_alt_unsettled: bool = False
     needs_alleles: bool = False
     missing: str | None = None
-    mitochondrion: str | None = None
+    meaning_of_25: str | None = None
+    """What a human chromosome 25 is, since programs differ."""
 
 
 _HARMONISED = {
@@ -106,7 +107,7 @@ GENERIC = Format("generic", "")
 FORMATS = (
     CANONICAL,
     Format("GWAS Catalog harmonised", "hmeffectallele hmchrom", _HARMONISED, needs_alleles=True),
-    Format("GWAS-SSF", "basepairlocation effectallele", mitochondrion="25"),
+    Format("GWAS-SSF", "basepairlocation effectallele", meaning_of_25="MT"),
     Format("GWAS-VCF", "chrom ref alt es"),
     Format(
         "PLINK 2",

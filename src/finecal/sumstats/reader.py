@@ -15,11 +15,13 @@ from finecal.io.frames import as_numbers, as_text
 from finecal.options.declare import require_known, takes
 from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
+from finecal.regions import HUMAN, Species
 from finecal.sumstats.canonical import TEXT_KEYS, Batch, Habits, canonical
 from finecal.sumstats.formats import CANONICAL
 from finecal.sumstats.layout import Layout, header_score, recognise, several
 from finecal.sumstats.repeats import drop_repeats, fingerprints
 from finecal.sumstats.sources import Source, open_source
+from finecal.sumstats.species import recognise_species
 from finecal.sumstats.statistics import SMALLEST_FLOAT, check_agreement, check_effect_scale
 from finecal.sumstats.store import ROWS_IN_MEMORY, Part, Store
 
@@ -40,11 +42,13 @@ class Reading:
     rejected: Store
     layout: Layout
     left_out: Counter[str] = field(default_factory=Counter)
+    species: Species = HUMAN
 
     def record(self) -> dict[str, Any]:
         return {
             "file": self.name,
             "format": self.layout.format.name,
+            "species": "human" if self.species.human else "other",
             "columns": self.layout.columns,
             "rows": len(self.store) + self.left_out.total(),
             "rows_used": len(self.store),
@@ -139,6 +143,11 @@ def read(
         raise several(name, list(traits), options.select)
     if file and file.ends_mid_line and len(store) > _MOST_TYPED_ROWS:
         notes.add(f"{name}: its last line has no line end, so the file may have been cut short.")
+    found = recognise_species(name, store, options.species, layout.format.meaning_of_25, notes)
+    reading.species = found.species
+    reading.rejected.rename(found.renamed)
+    for number in store.rename(found.renamed):
+        prints[number] = fingerprints(store.rows(store.parts[number]), store.parts[number].light)
     _remove_repeats(reading, prints, notes)
     reasons = ", ".join(f"{count:,} ({reason})" for reason, count in reading.left_out.items())
     require(len(store) or reasons, f"{name}: it has a header, but no rows.")

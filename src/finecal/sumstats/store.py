@@ -3,7 +3,7 @@
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -33,6 +33,11 @@ class Part:
     spans: list[tuple[str, int, int]]
     rows: pl.DataFrame | tuple[IO[bytes], int, int]
     dropped: IntArray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+
+    def chromosomes(self) -> set[str]:
+        if self.light["pos"].has_nulls():
+            return set(self.light["chrom"].unique().drop_nulls())
+        return {span[0] for span in self.spans}
 
 
 class Store:
@@ -99,6 +104,22 @@ class Store:
 
     def light(self) -> pl.DataFrame:
         return pl.concat(part.light for part in self.parts)
+
+    def spans(self) -> dict[str, tuple[int, int]]:
+        """The first and last position on each chromosome."""
+        spans: dict[str, tuple[int, int]] = {}
+        for chrom, start, end in (span for part in self.parts for span in part.spans):
+            first, last = spans.get(chrom, (start, end))
+            spans[chrom] = min(first, start), max(last, end)
+        return spans
+
+    def rename(self, chromosomes: Mapping[str, str]) -> list[int]:
+        """Give some chromosomes other names. Returns the numbers of the parts that changed."""
+        changed = [n for n, part in enumerate(self.parts) if part.chromosomes() & set(chromosomes)]
+        for number in changed:
+            rows = self.rows(self.parts[number])
+            self.parts[number] = self.keep(rows.with_columns(pl.col("chrom").replace(chromosomes)))
+        return changed
 
     def within(self, regions: RegionSet) -> pl.DataFrame:
         """The rows in these regions. Batches that lie elsewhere are not read."""
