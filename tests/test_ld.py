@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import finecal as fc
+from finecal.ld import from_block
 
 
 def test_factor_gives_the_correlations(locus):
@@ -119,3 +120,12 @@ def test_meta_analysis_ld_and_means_match_simulated_studies(locus):
         combined.columns(np.array([first]))[0] * z[:, first].mean(), z.mean(axis=0), atol=0.06
     )
     assert np.abs(combined.matrix() - np.cov(z.T)).max() < 0.08
+
+
+def test_each_form_pairs_variants_with_partners_of_their_own(locus):
+    r, rng = np.corrcoef(locus.genotypes), np.random.default_rng(0)
+    variants, partners = rng.integers(400, size=5), rng.integers(400, size=(5, 7))
+    for ld in (locus.ld, from_block(r.astype(np.float32), 300)):
+        assert ld.form.paired(variants, partners) == pytest.approx(
+            r[variants[:, None], partners], abs=1e-5
+        )

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
 from finecal.arrays import FloatArray, IntArray
+from finecal.jit import kernel
 from finecal.ld.matrices import factor_of_matrix
 
 Index = int | IntArray | slice
@@ -15,6 +18,9 @@ class Form(Protocol):
 
     def between(self, rows: Index, columns: Index) -> FloatArray:
         """A block of R, as a new float32 array."""
+
+    def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
+        """Each variant's correlations with its own row of `partners`."""
 
     def take(self, variants: IntArray, signs: FloatArray) -> "Form":
         """These variants in this order, each times its sign."""
@@ -29,6 +35,9 @@ class Factor:
 
     def between(self, rows: Index, columns: Index) -> FloatArray:
         return self.rows[rows] @ self.rows[columns].T
+
+    def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
+        return _products(self.rows, variants, partners)
 
     def take(self, variants: IntArray, signs: FloatArray) -> "Factor":
         rows = self.rows[variants]
@@ -56,5 +65,22 @@ class Block:
         block *= self.signs[rows, None] if block.ndim == 2 else self.signs[rows]
         return block
 
+    def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
+        cells = self.matrix[self.places[variants, None], self.places[partners]]
+        return cells * self.signs[variants, None] * self.signs[partners]
+
     def take(self, variants: IntArray, signs: FloatArray) -> "Block":
         return Block(self.matrix, self.places[variants], self.signs[variants] * signs)
+
+
+@kernel
+def _products(rows: FloatArray, variants: IntArray, partners: IntArray) -> FloatArray:
+    products = np.empty(partners.shape, dtype=np.float32)
+    for i in range(len(variants)):
+        own = rows[variants[i]]
+        for j in range(partners.shape[1]):
+            other, total = rows[partners[i, j]], np.float32(0)
+            for sample in range(len(own)):
+                total += own[sample] * other[sample]
+            products[i, j] = total
+    return products
