@@ -18,6 +18,7 @@ from finecal.pipeline.survey import Survey
 from finecal.reference.genes import genes_in
 from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
+from finecal.results.derived import with_derived
 from finecal.results.provenance import Record, fingerprint, provenance
 from finecal.results.shortlist import shortlist
 
@@ -86,7 +87,7 @@ def assemble(
         "tracebacks": dict(fits.tracebacks),
         "notes": list(notes),
     }
-    return Result.of(tables, record)
+    return with_derived(Result.of(tables, record))
 
 
 def _with_rejected(excluded: pl.DataFrame, gwas: Gwas, loci: Sequence[Region]) -> pl.DataFrame:

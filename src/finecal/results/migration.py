@@ -6,8 +6,10 @@ import polars as pl
 _ADDED_TABLES = {2: {"studies", "evidence"}}
 _ADDED_COLUMNS = {
     2: {
-        "signals": "mass_untested purity set_start set_end nearest_gene gene_distance",
-        "variants": "tested eaf z_conditional",
+        "signals": "mass_untested purity set_start set_end nearest_gene gene_distance "
+        "odds_ratio odds_ratio_low odds_ratio_high "
+        "odds_ratio_corrected odds_ratio_corrected_low odds_ratio_corrected_high",
+        "variants": "tested eaf z_conditional odds_ratio odds_ratio_low odds_ratio_high",
         "shortlist": "effect_allele other_allele tested",
         "excluded": "z z_expected",
     }

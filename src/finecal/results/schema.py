@@ -23,6 +23,7 @@ def _schema(columns: str) -> pl.Schema:
 
 _SITE = "chrom:text pos:int id:text"
 _VARIANT = f"{_SITE} effect_allele:text other_allele:text"
+_ODDS = "odds_ratio odds_ratio_low odds_ratio_high"
 
 TABLES = {
     "signals": _schema(
@@ -34,11 +35,12 @@ TABLES = {
         standard_coverage_low standard_coverage_high standard_coverage_given_size
         adjusted_coverage_low adjusted_coverage_high
         z z_joint z_corrected se_z_corrected n n_effective prior_sd locus_start:int locus_end:int
-        mass_untested purity set_start:int set_end:int nearest_gene:text gene_distance:int"""
+        mass_untested purity set_start:int set_end:int nearest_gene:text gene_distance:int
+        {_ODDS} odds_ratio_corrected odds_ratio_corrected_low odds_ratio_corrected_high"""
     ),
     "variants": _schema(
         f"""signal:int {_VARIANT} beta se neglog10p pip r2 in_standard:bool in_adjusted:bool
-        tested:bool eaf z_conditional"""
+        tested:bool eaf z_conditional {_ODDS}"""
     ),
     "shortlist": _schema(
         f"{_SITE} signal:int pip expected_causal effect_allele:text other_allele:text tested:bool"
