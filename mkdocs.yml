@@ -9,6 +9,7 @@ nav:
   - tutorial.md
   - inputs.md
   - outputs.md
+  - report.md
   - effects.md
   - planning.md
   - clusters.md

@@ -9,6 +9,7 @@ REPLICATES = 1000
 SEED = 0
 COVERAGE_MODELS = ("selection", "published")
 UNEVEN_RULES = ("impute", "rescale", "none")
+EXPORT_FORMATS = ("xlsx",)
 
 PREVALENCE = 0.01
 ARRAY_DENSITY = 200.0

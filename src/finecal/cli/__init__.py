@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from finecal import defaults
-from finecal.cli import plan, run, simulate, tables
+from finecal.cli import export, plan, run, simulate, tables
 from finecal.cli.terminal import show_messages
 from finecal.errors import InputError, log
 
@@ -29,6 +29,7 @@ for command in (
     tables.meta,
     plan.plan,
     run.report,
+    export.export,
     run.batch,
 ):
     app.command()(command)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from finecal.errors import counted
+from finecal import defaults
+from finecal.errors import counted, require_choice
 from finecal.io.files import PathLike
 from finecal.reference.genes import genes_in, read_genes
 from finecal.regions import RegionSet
@@ -56,6 +57,30 @@ class Result(Contents):
         inputs = [Path(source["file"]) for source in self.record["inputs"]]
         with Folder(folder, file_names(report), inputs) as claimed:
             claimed.publish(self.record | {"format_version": FORMAT_VERSION}, self.files(report))
+
+    def export(self, out: PathLike, *, format: str = defaults.EXPORT_FORMATS[0]) -> None:
+        """Write the result as one file, for a paper's supplement.
+
+        Parameters
+        ----------
+        out
+            The file to write. An earlier export is replaced, unless it has been edited since.
+        format
+            `xlsx` is a workbook with the sheets signals, variants, shortlist and methods, and
+            studies for a meta-analysis. The methods sheet has a key to the columns.
+
+        Examples
+        --------
+        >>> import tempfile, fastexcel, finecal as fc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fc.example(folder, report=False).export(f"{folder}/supplement.xlsx")
+        ...     fastexcel.read_excel(f"{folder}/supplement.xlsx").sheet_names
+        ['signals', 'variants', 'shortlist', 'methods']
+        """
+        require_choice("`format`", format, defaults.EXPORT_FORMATS)
+        from finecal.report.workbook import write_workbook
+
+        write_workbook(self, out)
 
     def files(self, report: bool) -> dict[str, bytes]:
         return self.table_files() | ({PAGE: self.page().encode()} if report else {})

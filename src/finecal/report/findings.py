@@ -1,0 +1,111 @@
+"""What a run found, as the page, the workbook and the terminal all state it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from finecal.finemap.sets import SMALL_SET
+from finecal.normal import neglog10p_of
+from finecal.results.contents import Contents
+from finecal.results.provenance import Record
+
+# With these flags the cause may well be no candidate, so a small set says nothing.
+UNRESOLVED = ("sparse", "few_variants")
+# Coverage is printed to three decimals. A set that rounds to its level has reached it.
+_ROUNDING = 0.0005
+
+
+def describe_signals(result: Contents) -> pl.DataFrame:
+    """`signals`, with `flags` as lists, and what is said of each signal in more than one place."""
+    flags = pl.col("flags").str.split(";").fill_null([])
+
+    def flagged(*names: str) -> pl.Expr:
+        return pl.any_horizontal(flags.list.contains(name) for name in names)
+
+    coverage, level = pl.col("adjusted_coverage"), result.record["options"]["level"]
+    # Format 1 repeats the standard set in the adjusted columns where it could not adjust it.
+    adjusted = pl.col("adjusted_size").is_not_null() & (
+        coverage.is_not_null() | (not by_simulation(result.record))
+    )
+    conditional = pl.Series(neglog10p_of(result.signals["z_joint"].to_numpy()), nan_to_null=True)
+    shared = pl.len().over("locus") > 1
+    differs = (pl.lit(conditional) - pl.col("neglog10p")).abs() > 0.05
+    return result.signals.with_columns(
+        flags=flags,
+        adjusted=adjusted,
+        size=pl.when(adjusted).then("adjusted_size").otherwise("standard_size"),
+        unresolved=flagged(*UNRESOLVED),
+        short=coverage.is_not_null() & (flagged("capped") | (coverage < level - _ROUNDING)),
+        shared=shared,
+        neglog10p_conditional=pl.when(shared | (flagged("weak") & differs)).then(conditional),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """Counts of signals. Sizes leave out the unresolved ones."""
+
+    signals: int
+    loci: int
+    sized: int
+    small: int
+    median_size: float | None
+    unresolved: int
+    adjusted: int
+    checked: int
+    short: int
+    shrinkage: float | None
+    """The share that the winner's curse takes off the median effect."""
+
+    @classmethod
+    def of(cls, described: pl.DataFrame) -> Self:
+        sizes = described.filter(~pl.col("unresolved"))["size"].drop_nulls().to_numpy()
+        kept = (pl.col("beta_corrected") / pl.col("beta")).filter(pl.col("beta") != 0)
+        return cls(
+            signals=len(described),
+            loci=described["locus"].n_unique(),
+            sized=len(sizes),
+            small=int((sizes < SMALL_SET).sum()),
+            median_size=float(np.median(sizes)) if len(sizes) else None,
+            unresolved=int(described["unresolved"].sum()),
+            adjusted=int(described["adjusted"].sum()),
+            checked=described["adjusted_coverage"].count(),
+            short=int(described["short"].sum()),
+            shrinkage=described.select((1 - kept).median()).item(),
+        )
+
+
+def by_simulation(record: Record) -> bool:
+    """Whether coverage came from simulated repeats of the study, and not from a posterior."""
+    return is_first_model(record) or record["options"]["coverage_model"] == "published"
+
+
+def is_first_model(record: Record) -> bool:
+    """Whether the model of version 0.1 made this result, whatever format it is stored in now."""
+    return "background" in record["estimates"]
+
+
+def file_name(path: str) -> str:
+    """A page is sent to others, who need not learn where the files were kept."""
+    return Path(path).name
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def p_text(neglog10p: float) -> str:
+    """A p-value to two digits, however small.
+
+    >>> p_text(0.3), p_text(9.0001), p_text(400.5)
+    ('0.5', '1.0e-9', '3.2e-401')
+    """
+    if neglog10p < 3:
+        return f"{10**-neglog10p:.2g}"
+    power = math.ceil(neglog10p)
+    digits, _, carried = f"{10 ** (power - neglog10p):.1e}".partition("e")
+    return f"{digits}e{int(carried) - power}"

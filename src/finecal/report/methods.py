@@ -1,0 +1,177 @@
+"""The methods paragraph: what was done in this run, for the page and the workbook."""
+
+import re
+from collections.abc import Iterator
+
+from finecal.errors import counted
+from finecal.report.findings import Findings, file_name, is_first_model, percent
+from finecal.results.provenance import Record
+
+# Each citation as the paragraph writes it, and its reference.
+_REFERENCES = {
+    "Ghosh, Zou and Wright 2008": "Ghosh A, Zou F, Wright FA (2008). Am J Hum Genet 82:1064–1074.",
+    "Hutchinson, Watson and Wallace 2020": "Hutchinson A, Watson H, Wallace C (2020). "
+    "PLoS Comput Biol 16:e1007829.",
+    "Maller et al. 2012": "Maller JB et al. (2012). Nat Genet 44:1294–1301.",
+    "Stephens 2017": "Stephens M (2017). Biostatistics 18:275–294.",
+    "Wakefield 2009": "Wakefield J (2009). Genet Epidemiol 33:79–86.",
+    "Wang et al. 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). "
+    "J R Stat Soc B 82:1273–1300.",
+    "Zou et al. 2022": "Zou Y, Carbonetto P, Wang G, Stephens M (2022). PLoS Genet 18:e1010299.",
+}
+CORRECTIONS = {
+    "mixture": "their posterior mean under a mixture of normal distributions fitted to all "
+    "variants (Stephens 2017)",
+    "mixture_truncated": "their posterior mean under a mixture of normal distributions (Stephens "
+    "2017), fitted with the likelihood truncated where the file is cut",
+    "built_in_prior": "their posterior mean under finecal’s built-in prior",
+    "conditional_mean": "the mean of the likelihood given significance (Ghosh, Zou and Wright "
+    "2008)",
+}
+_WAKEFIELD = "approximate Bayes factors (Wakefield 2009; Maller et al. 2012)"
+_HUTCHINSON = "(Hutchinson, Watson and Wallace 2020)"
+
+
+def methods_paragraph(record: Record, found: Findings) -> str:
+    sentences = [*_input(record), _loci(record)]
+    if found.signals:
+        sentences += [*_panels(record), *_simulated_model(record, found), *_annotations(record)]
+        sentences += [*_outcome(record, found), *_effects(record, found)]
+    return " ".join(sentences)
+
+
+def references(paragraph: str) -> list[str]:
+    return [reference for cited, reference in _REFERENCES.items() if cited in paragraph]
+
+
+def _for_each(record: Record, option: str, count: int) -> list[object]:
+    """An option's value for each of `count` files or panels."""
+    given = record["options"].get(option)
+    values = given if isinstance(given, list) else [given]
+    return (
+        values if len(values) == count else [values[0] if len(set(values)) == 1 else None] * count
+    )
+
+
+def _input(record: Record) -> Iterator[str]:
+    files = record["sumstats"]
+    yield (
+        f"Summary statistics were analysed with finecal {record['version']} "
+        f"(seed {record['seed']})."
+    )
+    derivations: dict[str, list[str]] = {}
+    for file, cases in zip(files, _for_each(record, "cases", len(files)), strict=True):
+        if derived := _derived(set(file["columns"]), bool(cases)):
+            derivations.setdefault(derived, []).append(file_name(file["file"]))
+    for derived, names in derivations.items():
+        yield f"{'The file' if len(files) == 1 else ' and '.join(names)} {derived}."
+    if len(files) > 1:
+        yield f"The {len(files)} studies were combined by fixed-effects meta-analysis."
+
+
+def _derived(keys: set[str], has_cases: bool) -> str | None:
+    """What had to be worked out for a file with these columns."""
+    has_effect, has_se = keys & {"beta", "odds_ratio"}, keys & {"se", "variance"}
+    statistic = "z-scores" if "z" in keys else "χ²" if "chisq" in keys else "p-values"
+    if has_effect and has_se:
+        return None
+    if has_effect:
+        source = "its confidence intervals" if "ci_low" in keys else f"its effects and {statistic}"
+        return f"gave no standard errors, so they were derived from {source}"
+    steps = [] if "z" in keys else [f"the size of each z-score was derived from its {statistic}"]
+    if has_se:
+        steps.append("effects were derived from z and the standard error")
+    elif keys & {"eaf", "maf", "effect_count"}:
+        people = "numbers of cases and controls" if has_cases or "cases" in keys else "sample size"
+        steps.append(f"standard errors were derived from allele frequencies and the {people}")
+    lacking = "effects" if has_se else "effects or standard errors"
+    return f"gave no {lacking}" + (f", so {', and '.join(steps)}" if steps else "")
+
+
+def _loci(record: Record) -> str:
+    options = record["options"]
+    if options["region"] or options["regions"]:
+        return "Loci were regions chosen in advance."
+    alpha = f"{options['alpha']:g}".replace("e-0", "e-")
+    return (
+        f"Loci were variants with p < {alpha} and 500 kb to either side, merged where they "
+        "overlapped."
+    )
+
+
+def panel_names(record: Record) -> list[str]:
+    """Each LD panel with its people, as in `panel.bed (503 people, population EUR)`."""
+    panels, names = record["panels"], []
+    for panel, population in zip(panels, _for_each(record, "population", len(panels)), strict=True):
+        facts = [counted(round(panel["samples"]), "person", "people")] if panel["samples"] else []
+        if population := panel.get("population", population):
+            shares = re.findall(r"([^,:]+):([\d.]+)", str(population))
+            mix = " and ".join(f"{name} ({share})" for name, share in shares)
+            facts.append(f"a mix of {mix}" if mix else f"population {population}")
+        if panel.get("in_sample"):
+            facts.append("the study’s own")
+        names.append(file_name(panel["file"]) + (f" ({', '.join(facts)})" if facts else ""))
+    return names
+
+
+def _panels(record: Record) -> Iterator[str]:
+    if names := panel_names(record):
+        yield f"LD came from {' and '.join(names)}."
+
+
+def _annotations(record: Record) -> Iterator[str]:
+    for one in record["estimates"]["annotations"]:
+        text = f"Variants in {file_name(one['file'])} had {one['fold']:.3g} times the prior weight"
+        if one["estimated"]:
+            interval = f"{one['low']:.3g} to {one['high']:.3g}"
+            text += f" (estimated across signals; 95% interval {interval})"
+        yield f"{text}."
+
+
+def _simulated_model(record: Record, found: Findings) -> Iterator[str]:
+    options, level = record["options"], percent(record["options"]["level"])
+    prior = f"of {options['prior_sd']:g}" if options["prior_sd"] else "estimated for each signal"
+    yield f"Posterior probabilities came from {_WAKEFIELD}, with a prior SD {prior}."
+    if not found.checked:
+        yield (
+            f"Each locus was taken to have one causal variant, and its {level} credible set is "
+            "the shortest run of top variants with that much mass."
+        )
+        return
+    if options["max_signals"] > 1:
+        yield (
+            f"Up to {options['max_signals']} signals in each locus were separated with a sum of "
+            "single effects (Wang et al. 2020; Zou et al. 2022), allowing for the panel’s size."
+        )
+    yield (
+        f"The coverage of {level} credible sets was estimated from {options['replicates']:,} "
+        f"simulated repeats of the study, and each set was adjusted toward that level "
+        f"{_HUTCHINSON}."
+    )
+    if options["coverage_model"] == "selection":
+        tau = record["estimates"].get("background")
+        background = f" and for a polygenic background (τ = {tau:.2g})" if tau else ""
+        yield f"The repeats allowed for selection on significance{background}."
+
+
+def _outcome(record: Record, found: Findings) -> Iterator[str]:
+    of_all = f"of {counted(found.signals, 'signal')}"
+    if found.short:
+        yield f"The set fell short of that level for {found.short:,} {of_all}."
+    if record["panels"] and found.checked < found.signals:
+        yield f"Coverage could not be given for {found.signals - found.checked:,} {of_all}."
+    if found.unresolved:
+        yield (
+            f"Around {found.unresolved:,} {of_all}, too few variants were available to fine-map: "
+            "those sets assume that the cause is among them, and may well miss it."
+        )
+
+
+def _effects(record: Record, found: Findings) -> Iterator[str]:
+    if found.shrinkage is None:
+        return
+    name = record["estimates"]["effect_correction"]
+    how = CORRECTIONS.get(name, "their posterior mean")
+    if name == "mixture" and is_first_model(record):
+        how += ", with an allowance for the lead being the best of its neighbours"
+    yield f"Effects were corrected for the winner’s curse by {how}."
