@@ -10,6 +10,7 @@ from finecal.cli import options as o
 from finecal.cli.flags import as_options, with_flags
 from finecal.cli.terminal import progress_bar
 from finecal.errors import Notes, counted, log, require, require_choice
+from finecal.options.pooling import PoolOptions
 from finecal.options.reading import ReadOptions
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def convert(
     _convert([sumstats], out, layout, threads, given)
 
 
-@with_flags(ReadOptions)
+@with_flags(PoolOptions, ReadOptions)
 def meta(
     sumstats: o.SeveralSumstats,
     out: o.OutFile,
@@ -138,6 +139,7 @@ def _convert(
             files,
             options,
             Notes(),
+            pooling=PoolOptions.of(given),
             threads=threads,
             progress=lambda done: progress("Reading", done, None),
         )

@@ -4,7 +4,13 @@ from collections.abc import Collection
 
 from finecal.errors import InputError
 
-CHECKS: dict[str, str] = {}
+CHECKS: dict[str, str] = {
+    "copy": "Two studies are nearly the same.",
+    "overlap": "Two studies seem to share people.",
+    "signs": "One study's effects are opposite to another's.",
+    "units": "One study's effects are on another scale than another's.",
+    "variants": "A study shares hardly any variants with the others.",
+}
 """Each check's name, and what it found."""
 
 

@@ -8,9 +8,10 @@ from finecal.options.declare import recorded, require_known
 from finecal.options.genome import GenomeOptions
 from finecal.options.model import ModelOptions
 from finecal.options.panel import PanelOptions
+from finecal.options.pooling import PoolOptions
 from finecal.options.reading import ReadOptions
 
-RUN_GROUPS = (PanelOptions, ModelOptions, GenomeOptions, ReadOptions)
+RUN_GROUPS = (PanelOptions, ModelOptions, GenomeOptions, PoolOptions, ReadOptions)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +21,7 @@ class RunOptions:
     panels: tuple[PanelOptions, ...]
     model: ModelOptions
     genome: GenomeOptions
+    pooling: PoolOptions
     reading: tuple[ReadOptions, ...]
 
     @classmethod
@@ -30,9 +32,10 @@ class RunOptions:
             panels=PanelOptions.for_each(studies, given),
             model=ModelOptions.of(given),
             genome=GenomeOptions.of(given),
+            pooling=PoolOptions.of(given),
             reading=ReadOptions.for_each(studies, given),
         )
 
     def record(self) -> dict[str, object]:
         record = recorded(self.panels) | recorded([self.model]) | recorded([self.genome])
-        return record | recorded(self.reading)
+        return record | recorded([self.pooling]) | recorded(self.reading)

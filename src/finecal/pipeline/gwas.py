@@ -17,6 +17,7 @@ from finecal.regions import HUMAN, Region, RegionSet, Species, rows_by_chromosom
 from finecal.results.provenance import size_of
 from finecal.sumstats.canonical import SITE_IN_ID
 from finecal.sumstats.complete import with_effects
+from finecal.sumstats.pooled import Pooling
 from finecal.sumstats.reader import Reading
 from finecal.sumstats.store import ROWS_IN_MEMORY, ROWS_PER_PART, Store
 from finecal.sumstats.studies import read_studies
@@ -35,6 +36,7 @@ class Gwas:
     """A few columns of every variant."""
     spans: Mapping[str, tuple[int, int]]
     """The first and last position on each chromosome."""
+    pooling: Pooling | None = None
 
     @property
     def species(self) -> Species:
@@ -80,7 +82,8 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
         inputs.sources,
         options.reading,
         context.notes,
-        keep_studies=bool(inputs.panels),
+        pooling=options.pooling,
+        keep_studies=True,
         needs_effect_allele=False,
         threads=context.threads,
         progress=lambda done: context.progress("Reading", done, total),
@@ -102,7 +105,7 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
         )
     if not light["se"].count():
         _require_signed_z(name, store, options.model.prior_sd)
-    return Gwas(name, studies.readings, store, light, store.spans())
+    return Gwas(name, studies.readings, store, light, store.spans(), studies.pooling)
 
 
 def _require_signed_z(name: str, store: Store, prior_sd: float | None) -> None:
