@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -79,3 +81,49 @@ def test_another_build_is_matched_by_rsid(locus, caplog):
     assert "another genome build" in caplog.text
     with pytest.raises(fc.InputError, match="different genome builds"):
         fc.meta_analyse([first.drop("id"), moved.drop("id")])
+
+
+def test_the_order_of_the_studies_changes_nothing_but_signs(locus):
+    rng = np.random.default_rng(1)
+    studies = [
+        swap_alleles(locus.gwas(seed=seed), rng.random(400) < 0.5).filter(rng.random(400) < 0.8)
+        for seed in range(3)
+    ]
+    # With half its SNPs on each strand and no frequencies, its A/T variants are in doubt.
+    studies[1] = flip_strand(studies[1], rng.random(len(studies[1])) < 0.5).drop("eaf")
+    studies[2] = studies[2].with_columns(id=pl.format("20:{}", "pos"))
+    sizes = pl.col("pos", "id", "se", "n", "het_q", "studies"), pl.col("beta", "z").abs()
+    first, *others = (fc.meta_analyse(list(each)).select(*sizes) for each in permutations(studies))
+    for other in others:
+        assert_frame_equal(other, first, rel_tol=1e-9)
+
+
+def test_rows_with_no_position_are_still_pooled_by_id(locus):
+    first, second = locus.gwas(seed=1), locus.gwas(seed=2)
+    unplaced = pl.when(pl.int_range(400) >= 5).then("pos")
+    pooled = fc.meta_analyse([study.with_columns(unplaced) for study in (first, second)])
+    assert_frame_equal(
+        pooled.drop("pos").sort("id"), fc.meta_analyse([first, second]).drop("pos").sort("id")
+    )
+
+
+def test_pieces_of_a_chromosome_pool_as_the_whole_does(locus, monkeypatch):
+    studies = [locus.gwas(seed=1)[::2], locus.gwas(seed=2).reverse()]
+    whole = fc.meta_analyse(studies)
+    monkeypatch.setattr("finecal.sumstats.pooled.ROWS_PER_PART", 150)
+    assert_frame_equal(fc.meta_analyse(studies), whole)
+
+
+@pytest.mark.parametrize("pool", ["beta", "z"])
+def test_a_run_gives_each_studys_own_numbers_at_the_top_variant(locus, tmp_path, pool):
+    first, second = locus.gwas(seed=1), locus.gwas(seed=2).with_columns(n=39_000)
+    studies = [first, swap_alleles(second, np.ones(400, bool)), locus.gwas(seed=3)[-40:]]
+    fc.run(studies, pool=pool, out=tmp_path, report=False)
+    result, columns = fc.load(tmp_path), ["beta", "se", "eaf", "n"]
+    expected = pl.concat(s.filter(id=result.signals["id"].item()) for s in (first, second))
+    assert result.studies["study"].to_list() == [f"The table (study {k})" for k in (1, 2, 3)]
+    assert np.allclose(result.studies[columns][:2], expected[columns], rtol=1e-4)
+    assert result.studies[columns].row(2) == (None,) * 4
+    assert result.record["pooling"]["pooled"] == pool
+    assert [pair["allowed_for"] for pair in result.record["pooling"]["overlap"]] == [False] * 3
+    assert fc.run(first).studies.is_empty()

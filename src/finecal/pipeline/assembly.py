@@ -14,6 +14,7 @@ from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.inputs import Inputs
 from finecal.pipeline.loci import Loci
 from finecal.pipeline.result import Result
+from finecal.pipeline.studies import studies_table
 from finecal.pipeline.survey import Survey
 from finecal.reference.genes import genes_in
 from finecal.reference.panel import Panel
@@ -34,6 +35,7 @@ def describe_run(
     """All that is known of a run before its loci are fitted."""
     return provenance(options, inputs.files()) | {
         "sumstats": [reading.record() for reading in gwas.readings],
+        "pooling": gwas.pooling and gwas.pooling.record(),
         "panels": [{"file": p.name, "samples": p.samples} for p in dict.fromkeys(panels)],
         "estimates": survey.record() | estimates.record(),
     }
@@ -57,6 +59,7 @@ def assemble(
     tables = dict(fits.tables) | {
         "excluded": _with_rejected(fits.tables["excluded"], gwas, loci.regions),
         "shortlist": shortlist(fits.tables["variants"]),
+        "studies": studies_table(fits.tables["signals"], gwas),
         "manhattan": survey.manhattan,
         "qq": survey.qq,
         "genes": genes_in(RegionSet(loci.regions), inputs.genes),
