@@ -114,6 +114,7 @@ def effects(
         standard_errors=standard_errors,
         seed=seed,
         every_row=every_row,
+        trust=options[0].trust,
     )
     write_table([table], out)
     used = ", ".join(table["correction"].drop_nulls().unique(maintain_order=True))

@@ -17,6 +17,7 @@ from finecal.effects.methods import METHODS, Method, check_valid
 from finecal.effects.replication import Pair
 from finecal.errors import Notes, counted, require, require_choice, require_fraction
 from finecal.io.frames import as_frame, as_numbers
+from finecal.meta.replication import check_replication
 from finecal.normal import critical_z
 from finecal.parallel import one_blas_thread
 
@@ -35,6 +36,7 @@ def correct_effects(
     standard_errors: int = 0,
     seed: int = defaults.SEED,
     every_row: bool = True,
+    trust: str | Sequence[str] = (),
 ) -> pl.DataFrame:
     """The table, in its own order, with effects corrected for the winner's curse.
 
@@ -43,6 +45,8 @@ def correct_effects(
     file. Each named method adds `beta_NAME`, which is null on rows that it is not defined for.
     `standard_errors` is a number of bootstrap rounds, for methods with no interval of their own.
     Without `every_row`, only significant rows are returned, unless the table is one of top hits.
+    A replication that is a copy, shares people, or has other signs or units is refused, unless
+    `trust` names that check.
     """
     names = list(dict.fromkeys([method] if isinstance(method, str) else method or [DEFAULT]))
     for name in names:
@@ -58,6 +62,8 @@ def correct_effects(
         used, z, se, unit = table.filter(usable), z[usable], se[usable], unit[usable]
     sites = used.select("chrom", "pos") if {"chrom", "pos"} <= set(used.columns) else None
     pair = None if replication is None else _pairing(used, z, unit, as_frame(replication), notes)
+    if replication is not None:
+        check_replication(table, as_frame(replication), trust)
     study = Discovery(z, se, sites, critical_z(alpha), seed, selected_elsewhere, pair)
     if not len(z):
         return table.with_columns(pl.lit(None, pl.Float64).alias(_column(name)) for name in names)
