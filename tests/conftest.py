@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import sys
 from dataclasses import dataclass
 
@@ -20,6 +21,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_network(tmp_path_factory):
+    """No test reaches a real server or the user's cache: the mirror is a closed port of our own."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        patch.setenv("FINECAL_MIRROR", address)
+        patch.setenv("FINECAL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield address
 
 
 def needs(present, what):
