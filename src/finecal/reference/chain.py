@@ -87,10 +87,10 @@ class Chain:
             complement = text.replace(list("ACGT"), list("TGCA"))
             variants = variants.with_columns(pl.when(where).then(complement).otherwise(text))
         names = {chrom: own.chrom for chrom, own in self.blocks.items()}
-        chrom = pl.col("chrom").cast(pl.String).replace_strict(names, default=None)
+        renamed = pl.col("chrom").cast(pl.String).replace_strict(names, default=None)
         lifted = pl.Series(new > 0)
         return variants.with_columns(
-            chrom=pl.when(lifted).then(chrom), pos=pl.when(lifted).then(pl.Series(new))
+            chrom=pl.when(lifted).then(renamed), pos=pl.when(lifted).then(pl.Series(new))
         )
 
     def lift_region(self, region: Region) -> Region | None:

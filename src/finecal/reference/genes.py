@@ -18,7 +18,7 @@ from finecal.regions import RegionSet, chromosomes, read_bed
 GENES = pl.Schema(
     {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64, "name": pl.String, "strand": pl.String}
 )
-NO_GENES = pl.Schema({**GENES, "coding": pl.Boolean}).to_frame()
+NO_GENES = GENES.to_frame().with_columns(coding=False)
 _SEQUENCES = re.compile(rb"\n(?:##FASTA|>)")
 _FEATURE = re.compile(rb"^[^\t\n]+\t[^\t\n]*\t[A-Za-z][^\t\n]*\t\d+\t\d+\t", re.MULTILINE)
 _KIND = pl.col("3").str.to_lowercase()

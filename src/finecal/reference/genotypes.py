@@ -32,6 +32,8 @@ def format_of(path: Path) -> str | None:
 
 
 class Genotypes(Source):
+    has_frequencies = True
+
     def __init__(
         self,
         paths: Mapping[str | None, Path],

@@ -24,6 +24,7 @@ class Moved(Source):
         """`matched` has `chrom`, `pos` in the GWAS, and `pos_panel`."""
         self.name, self.files, self.samples = source.name, source.files, source.samples
         self.teaches_prior, self.complete = source.teaches_prior, source.complete
+        self.has_frequencies = source.has_frequencies
         stretches = _stretches(matched)
         self._source = source.prepared(RegionSet(stretches))
         parts = [VARIANTS.to_frame().with_columns(pos_panel="pos")]

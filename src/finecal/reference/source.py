@@ -34,6 +34,7 @@ class Source(ABC):
     """False if it must not be asked about the windows away from the loci."""
     complete: bool = True
     """False if it holds only the variants that its maker chose, as one matrix does."""
+    has_frequencies: bool = False
 
     @abstractmethod
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
