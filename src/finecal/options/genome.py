@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from finecal.options.declare import Group, option
+from finecal.options.names import BUILDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,4 +20,14 @@ class GenomeOptions(Group):
         (),
         metavar="BED[:FOLD]",
     )
-    genes: str | None = option("path", "A GTF, GFF or BED file of genes, to draw in the report.")
+    genes: str | None = option(
+        "path",
+        "Genes, to name the nearest to each signal and draw them: a GTF, GFF or BED file, or "
+        "ensembl to download them.",
+        metavar="FILE|ensembl",
+    )
+    build: str | None = option(
+        "text",
+        "The GWAS's genome build, for 1kg, ukb and ensembl. By default, it is found.",
+        choices=BUILDS,
+    )

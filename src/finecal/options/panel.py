@@ -12,9 +12,11 @@ class PanelOptions(Group):
 
     ld: str | None = option(
         "path",
-        "The LD panel: PLINK, VCF, BCF or a matrix. {chrom} in its name is each chromosome.",
+        "The LD panel: PLINK, VCF, BCF or a matrix. {chrom} in its name is each chromosome. "
+        "1kg:EUR, a mix such as 1kg:EUR:0.7,EAS:0.3, and ukb are downloaded.",
         metavar="REF",
     )
+    chain: str | None = option("path", "A chain file from the GWAS's genome build to the panel's.")
     keep: str | None = option("path", "The panel's samples to use, one ID per line.")
     panel: str | None = option("path", "The panel's samples and their populations.")
     population: str | None = option(

@@ -16,7 +16,7 @@ from finecal.pipeline.loci import Loci
 from finecal.pipeline.result import Result
 from finecal.pipeline.studies import studies_table
 from finecal.pipeline.survey import Survey
-from finecal.reference.genes import genes_in
+from finecal.reference.genes import genes_in, with_nearest_genes
 from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
 from finecal.results.derived import with_derived
@@ -58,6 +58,7 @@ def assemble(
     notes = context.notes
     tables = dict(fits.tables) | {
         "excluded": _with_rejected(fits.tables["excluded"], gwas, loci.regions),
+        "signals": with_nearest_genes(fits.tables["signals"], inputs.genes),
         "shortlist": shortlist(fits.tables["variants"]),
         "studies": studies_table(fits.tables["signals"], gwas),
         "manhattan": survey.manhattan,

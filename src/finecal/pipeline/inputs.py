@@ -10,13 +10,14 @@ import polars as pl
 
 from finecal.errors import require
 from finecal.options.genome import GenomeOptions
-from finecal.options.panel import PanelOptions
+from finecal.options.names import reference_named
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.reference.annotations import Annotation, read_annotations
 from finecal.reference.genes import read_genes
-from finecal.reference.opening import open_source
 from finecal.reference.panel import Panel
+from finecal.reference.remote.cache import Downloads
+from finecal.reference.remote.opening import open_reference
 from finecal.regions import Region, read_bed
 
 _CHROMOSOME = re.compile(r"\d+|X")
@@ -34,6 +35,7 @@ class Inputs:
     """One for each study, or none."""
     named: Sequence[object]
     """Whatever was named as a file, apart from the panels."""
+    downloads: Downloads
 
     def files(self) -> list[Path]:
         given = [*self.named, *(file for panel in self.panels for file in panel.files)]
@@ -43,20 +45,24 @@ class Inputs:
 def open_inputs(sources: Sequence[object], options: RunOptions, context: Context) -> Inputs:
     genome = options.genome
     annotations = read_annotations(genome.annotation)
+    genes = None if reference_named("genes", genome.genes) else genome.genes
+    downloads = Downloads(context.progress)
     return Inputs(
         sources,
         _given_regions(genome),
         annotations,
-        read_genes(genome.genes),
-        _open_panels(options.panels, sources, context),
-        [*sources, genome.regions, genome.genes, *(each.path for each in annotations)],
+        read_genes(genes),
+        _open_panels(options, sources, context, downloads),
+        [*sources, genome.regions, genes, *(each.path for each in annotations)],
+        downloads,
     )
 
 
 def _open_panels(
-    options: Sequence[PanelOptions], sources: Sequence[object], context: Context
+    asked: RunOptions, sources: Sequence[object], context: Context, downloads: Downloads
 ) -> list[Panel]:
     """One panel for each study, or none. Studies with the same options share one."""
+    options, build = asked.panels, asked.genome.build
     if not any(own.ld for own in options):
         return []
     for own in options:
@@ -66,7 +72,7 @@ def _open_panels(
             f"{own.ld}: give `ld` one pattern for all chromosomes, as 'chr{{chrom}}.bed'.",
         )
     panels = {
-        own: Panel(open_source(own, context.notes, context.threads))
+        own: Panel(open_reference(own, build, context.notes, context.threads, downloads))
         for own in dict.fromkeys(options)
     }
     return [panels[own] for own in options]

@@ -15,7 +15,7 @@ from finecal.pipeline.fitting import fit_loci
 from finecal.pipeline.gwas import read_gwas
 from finecal.pipeline.inputs import Inputs, open_inputs
 from finecal.pipeline.loci import find_loci, split_loci
-from finecal.pipeline.panels import align_panels
+from finecal.pipeline.references import line_up
 from finecal.pipeline.result import Result
 from finecal.pipeline.survey import survey_file
 from finecal.results.contents import file_names
@@ -82,10 +82,10 @@ def analyse(inputs: Inputs, options: RunOptions, context: Context, folder: Folde
     survey = survey_file(gwas, options.model, bool(inputs.panels), context)
     loci = find_loci(gwas, survey, inputs.regions, context)
     gwas = gwas.narrowed([*loci.regions, *loci.windows])
-    panels = align_panels(inputs.panels, gwas, loci, context)
+    inputs, gwas, panels, references = line_up(inputs, gwas, loci, options, context)
     loci = split_loci(loci, gwas, panels, options.model, context)
     estimates = estimate(gwas, panels, loci, survey, inputs.annotations, options.model, context)
-    record = describe_run(options, inputs, gwas, panels, survey, estimates)
+    record = describe_run(options, inputs, gwas, panels, survey, estimates) | references
     checkpoints = folder.checkpoints(fingerprint_of(record, inputs, gwas, loci)) if folder else None
     fits = fit_loci(gwas, panels, loci, estimates, options.model, checkpoints, context)
     return assemble(record, fits, gwas, loci, survey, inputs, options, context)

@@ -82,6 +82,6 @@ def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, note
     other = "" if overlap else ", or the panel covers other regions"
     raise InputError(
         f"{name} and {panel.name} {where}. They are probably on different genome builds "
-        f"(GRCh37 and GRCh38){other}.{of_panel} Use a panel on the same build, or one whose "
-        "rsIDs the file has too, or leave out `ld`."
+        f"(GRCh37 and GRCh38){other}.{of_panel} Pass a `chain` from the file's build to the "
+        'panel\'s, or use `ld="1kg:EUR"` or another population, which finds the build by itself.'
     )
