@@ -1,0 +1,66 @@
+"""One z and one row of LD for each candidate, whichever studies and samples lack it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.finemap.candidates.proxies import MOST_PROXIES, predict
+from finecal.finemap.candidates.study import Study
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Completed:
+    """Each candidate's best predicted genotype, scaled to length 1."""
+
+    z: FloatArray
+    information: FloatArray
+    """What is known of it, in the studies' weights. 0 if nothing is."""
+    r: FloatArray
+
+
+def complete(
+    studies: Sequence[Study], variants: IntArray, as_tested: BoolArray, most: int = MOST_PROXIES
+) -> Completed:
+    """Complete these variants from at most so many proxies, but for those left `as_tested`."""
+    scores, information = np.zeros((2, len(variants)))
+    r = np.zeros((len(variants), len(variants)), dtype=np.float32)
+    for study in studies:
+        score, covariance = _predicted(study, variants, as_tested, most)
+        root = np.sqrt(study.weight[variants])
+        scores += root * score
+        information += root**2 * covariance.diagonal()
+        scale = (root / max(s.weight.max() for s in studies) ** 0.5).astype(np.float32)
+        covariance *= scale
+        covariance *= scale[:, None]
+        r += covariance
+    lengths = np.sqrt(np.maximum(r.diagonal(), 1e-30))
+    r /= lengths
+    r /= lengths[:, None]
+    np.fill_diagonal(r, 1)
+    return Completed(scores / np.sqrt(np.maximum(information, 1e-300)), information, r)
+
+
+def _predicted(
+    study: Study, variants: IntArray, as_tested: BoolArray, most: int
+) -> tuple[FloatArray, FloatArray]:
+    """The expectation of each variant's whole-sample z, and the covariance of those."""
+    proxies = np.repeat(variants[:, None], most, axis=1)
+    weights = np.zeros(proxies.shape)
+    weights[:, 0] = study.share[variants] * study.usable[variants]
+    lacking = (weights[:, 0] < 1) & study.ld.known[variants] & ~as_tested
+    if lacking.any():
+        prediction = predict(study, variants[lacking], own=True, most=most)
+        proxies[lacking], weights[lacking] = prediction.proxies, prediction.weights
+    score = (weights * study.whole_z[proxies]).sum(axis=1)
+    if (weights[:, 0] == 1).all():
+        return score, study.ld.between(variants, variants)
+    rows, places = np.nonzero(weights)
+    used, columns = np.unique(proxies[rows, places], return_inverse=True)
+    among = study.ld.between(used, used)
+    among[np.diag_indices(len(used))] += study.noise[used]
+    values = weights[rows, places].astype(np.float32)
+    mix = csr_array((values, (rows, columns)), shape=(len(variants), len(used)))
+    return score, mix @ np.ascontiguousarray((mix @ among).T)

@@ -1,0 +1,91 @@
+"""Rows whose z cannot be right, given their proxies': flipped signs and wild values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.finemap.candidates.proxies import Prediction, predict
+from finecal.finemap.candidates.study import Study
+
+# A χ² of 30 is genome-wide significance, so no sound row of a GWAS should reach it.
+_CONTRADICTED = 30.0
+# An explanation fits unless it is rejected at 1%. A partner's is at 0.1%, to spare real causes.
+_FLIP_FITS, _PARTNER_FITS = 6.63, 10.83
+# Two causes are no explanation if they must be this many times the largest z that they leave.
+_MOST_CANCELLED = 3.0
+# A haplotype that a panel of n lacks can be this many times 1/2n in frequency (98% are under it).
+_UNSEEN = 4.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Contradicted:
+    variants: IntArray
+    expected: FloatArray
+    """The z that their proxies predict, in the samples that they have."""
+    flipped: BoolArray
+    """Whether each would fit with the opposite sign."""
+
+
+def find_contradicted(study: Study, suspects: IntArray) -> Contradicted:
+    """Those of the suspects, and of their proxies, that are contradicted.
+
+    A bad row makes its neighbours look wrong too. So the worst goes first and the rest are judged
+    again, and at the end those that went are judged against the rows that remain.
+    """
+    checked = suspects = suspects[study.usable[suspects]]
+    gone, clean = np.empty(0, dtype=np.intp), study
+    while len(suspects):
+        prediction = predict(clean, suspects, own=False)
+        scores = _judge(study, suspects, prediction)[0]
+        failing = np.flatnonzero(scores)
+        used = np.where(prediction.weights != 0, prediction.proxies, -1)[failing]
+        if len(unchecked := np.setdiff1d(used[used >= 0], checked)):
+            checked, suspects = (
+                np.union1d(checked, unchecked),
+                np.append(suspects[failing], unchecked),
+            )
+            continue
+        # A row goes now unless it leans on one that looks worse.
+        severity = np.zeros(len(study.z) + 1)
+        severity[suspects[failing[np.argsort(scores[failing], kind="stable")]]] = 1 + np.arange(
+            len(failing)
+        )
+        worst = severity[used].max(axis=1, initial=0) < severity[suspects[failing]]
+        gone = np.append(gone, suspects[failing[worst]])
+        clean, suspects = study.without(gone), suspects[failing[~worst]]
+    prediction = predict(clean, gone, own=False)
+    scores, flipped = _judge(study, gone, prediction)
+    expected = prediction.z(study) * np.sqrt(study.share[gone])
+    return Contradicted(gone[scores > 0], expected[scores > 0], flipped[scores > 0])
+
+
+def _judge(study: Study, rows: IntArray, prediction: Prediction) -> tuple[FloatArray, BoolArray]:
+    """Each row's χ² against its proxies, or 0 if something explains it; and whether a flip fits.
+
+    A row is explained as a proxy of some cause, as a cause, or as one of two causes.
+    """
+    z, expected, explained = study.whole_z[rows], prediction.z(study), prediction.explained
+    noise, unseen = study.noise[rows], study.error / study.heterozygosity[rows]
+    # The second largest χ² stands for the locus's strength, since the largest may be the bad row.
+    strength = np.sort(np.nan_to_num(study.z) ** 2)[-2:][0]
+    chance = max(study.error, 1 / study.ld.samples)
+    spread = 1 + _UNSEEN * chance * strength + unseen * np.maximum(z**2, expected**2)
+    floor = _UNSEEN * unseen
+    variance = (1 - explained + floor) * spread + noise
+    as_proxy = (z - expected) ** 2 / variance
+    as_cause = (expected - explained * z) ** 2 / np.maximum(explained, 1e-6) / variance
+
+    # With each proxy in turn as a second cause, what the other proxies say must fit the row.
+    r, partner = prediction.r, study.whole_z[prediction.proxies]
+    apart = np.maximum(1 - r**2, 1e-6)
+    rest = np.clip((explained[:, None] - r**2) / apart, 1e-3, 1)
+    gap = expected[:, None] - r * partner - rest * (z[:, None] - r * partner)
+    fits = gap**2 / rest < _PARTNER_FITS * variance[:, None]
+    size = np.maximum(np.abs(z[:, None] - r * partner), np.abs(partner - r * z[:, None])) / apart
+    fits &= size < _MOST_CANCELLED * np.maximum(np.abs(z[:, None]), np.abs(partner))
+    # That a partner should be cancelled to nothing, or to just what a flip gives, is coincidence.
+    fits &= (prediction.weights != 0) & (partner**2 > _FLIP_FITS)
+    flipped = (z + expected) ** 2 < _FLIP_FITS * variance
+    as_pair = fits.any(axis=1) & ~flipped
+    return as_proxy * ((np.minimum(as_proxy, as_cause) > _CONTRADICTED) & ~as_pair), flipped

@@ -1,0 +1,89 @@
+"""The share of a study's sample that each variant was tested in."""
+
+import numpy as np
+
+from finecal.arrays import FloatArray
+
+# At high power, lacking even 1% of the samples loses a cause to its proxies. Half that does not.
+_COMPLETE = 0.995
+# The whole sample is not quite the largest, so that one wrong N does not shrink all the others.
+_WHOLE = 0.99
+_LEAST_TO_RESCALE = 0.7
+# se² × heterozygosity varies by about this share at one sample size, from Hardy-Weinberg's error.
+_STEADY = 0.03
+_LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
+
+
+def sample_shares(
+    n: FloatArray, se: FloatArray, maf: FloatArray, panel_frequency: FloatArray, panel_people: float
+) -> FloatArray:
+    """From a study's N or, if it has none, from its standard errors and the best frequencies."""
+    if (n > 0).any():
+        return shares_from_sizes(n)
+    if np.isfinite(maf).sum() > np.isfinite(se).sum() / 2:
+        return shares_from_errors(se, maf, np.inf)
+    return shares_from_errors(se, np.minimum(panel_frequency, 1 - panel_frequency), panel_people)
+
+
+def whole_weights(weights: FloatArray, heterozygosity: FloatArray) -> FloatArray:
+    """A variant that a study lacks, at weight 0, gets the usual weight for its frequency."""
+    known = weights > 0
+    usual = np.median(weights[known] / heterozygosity[known]) if known.any() else 1.0
+    return np.where(known, weights, usual * heterozygosity)
+
+
+def errors_for_all(se: FloatArray, maf: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Every candidate's heterozygosity and se, each from the other where it is not known."""
+    heterozygosity, precision = 2 * maf * (1 - maf), se**-2.0
+    both = (heterozygosity > 0) & (precision > 0)
+    if both.any():
+        ratio = np.median(precision[both] / heterozygosity[both])
+    else:  # The most precise variants are the common ones.
+        ratio = 2 * np.nanquantile(precision, 0.9) if (precision > 0).any() else 1.0
+    heterozygosity = np.where(heterozygosity > 0, heterozygosity, precision / ratio)
+    known = heterozygosity > 0
+    usual = np.median(heterozygosity[known]) if known.any() else 0.5
+    heterozygosity = np.clip(np.where(known, heterozygosity, usual), 1e-6, 0.5)
+    return heterozygosity, np.where(se > 0, se, (ratio * heterozygosity) ** -0.5)
+
+
+def shares_from_sizes(n: FloatArray) -> FloatArray:
+    """1 where the size is unknown."""
+    known = n > 0
+    if not known.any():
+        return np.ones(len(n))
+    shares = np.where(known, n, np.inf) / np.quantile(n[known], _WHOLE, method="higher")
+    return np.where(shares < _COMPLETE, shares, 1.0)
+
+
+def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatArray:
+    """1/se² goes as sample size times heterozygosity. `maf` was measured in so many `people`.
+
+    That leaves each size uncertain. So the locus's distribution of sizes is fitted, and each
+    variant takes its posterior mean: where the sizes are all alike, every share is then 1.
+    """
+    known = (se > 0) & (maf > 0)
+    if known.sum() < 2:
+        return np.ones(len(se))
+    variance = maf[known] * (1 - maf[known])
+    logs = -np.log(se[known] ** 2 * variance)
+    noise = _STEADY**2 + (1 - 4 * variance) / (2 * people * variance)
+    precise = logs[noise <= np.median(noise)]
+    low, high = np.quantile(precise, [0.02, 0.98])
+    levels = np.append(np.linspace(low, high, _LEVELS), precise.min() - np.arange(8) / 2)
+    likelihood = np.exp(-0.5 * (logs[:, None] - levels) ** 2 / noise[:, None]) + 1e-12
+    some, prior = likelihood[:: len(logs) // _FITTED_ROWS + 1], np.ones(len(levels))
+    for _ in range(_ROUNDS):
+        prior *= (some / (some @ prior)[:, None]).mean(axis=0)
+    prior += 1 / len(logs) / len(levels)  # One variant may still be unlike all the others.
+    fitted = likelihood @ (prior * levels) / (likelihood @ prior)
+    # Gaps that the noise could have made are no evidence of missing samples.
+    gaps = np.minimum(fitted - np.quantile(fitted[noise <= np.median(noise)], 0.9), 0)
+    shares = np.ones(len(se))
+    shares[known] = np.exp(np.where(gaps < -3 * _STEADY, gaps, 0))
+    return shares
+
+
+def rescaling(shares: FloatArray) -> FloatArray:
+    """What z is divided by under van de Bunt's (2015) rule, which reaches down to 70%."""
+    return np.sqrt(np.where(shares >= _LEAST_TO_RESCALE, shares, 1.0))
