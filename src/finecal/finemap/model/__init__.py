@@ -1,0 +1,1 @@
+"""The posterior over a locus's causes, and the prior that it needs."""

@@ -1,0 +1,279 @@
+"""A collapsed Gibbs sampler over a locus's causes. docs/methods.md has the formulas.
+
+Each slot is empty or holds one effect, whose size is integrated out. With the effects at A and
+M = R[A,A] + diag(1/variance), a state keeps M⁻¹, each candidate's residual z, and the share of its
+variance that is left. Adding or removing an effect changes each of those by one rank.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from finecal.arrays import FloatArray, IntArray
+from finecal.jit import kernel
+
+# To a type checker, a single-precision number is a float like any other.
+f32: Any = np.float32
+# Odds of e to minus this power, against the best candidate, are as good as none.
+_NEGLIGIBLE = 60.0
+# No signal leaves less of a trait's variance than this, whatever an error in N may suggest.
+_LEAST_RESIDUAL = 0.05
+
+
+class Noise(NamedTuple):
+    """What makes a residual z more or less noisy than 1."""
+
+    error: float
+    """1/n for a panel of n other people."""
+    heterozygosity: FloatArray
+    per_person: float
+    """1/N for a quantitative trait, whose residual variance falls as effects are fitted."""
+    least_left: float
+    """With less of its variance left than this, a candidate is the same as a fitted effect."""
+
+
+class Target(NamedTuple):
+    """The posterior to be sampled."""
+
+    z: FloatArray
+    r: FloatArray
+    noise: Noise
+    weights: FloatArray
+    """Each candidate's share of the causes."""
+    scales: FloatArray
+    """Its prior variance, as a multiple of those in the mixture."""
+    variances: FloatArray
+    mixture: FloatArray
+    log_odds: float
+    """That a slot holds an effect."""
+
+
+class State(NamedTuple):
+    variants: IntArray
+    """Each slot's, or −1."""
+    parts: IntArray
+    """Each slot's part of the mixture."""
+    inverse: FloatArray
+    residual: FloatArray
+    left: FloatArray
+    fitted: FloatArray
+    """One number: the χ² that the effects explain."""
+    column: FloatArray
+    """Room to work in."""
+
+
+@kernel
+def noise_level(
+    z: FloatArray, residual: FloatArray, left: FloatArray, fitted: float, noise: Noise
+) -> float:
+    """The variance of a residual z, per unit that is left. All candidates share it.
+
+    A panel errs by 1/√n times whatever was regressed out, and by more at a rare variant.
+    """
+    best, largest = -1, 0.0
+    for j in range(len(z)):
+        if left[j] > noise.least_left and residual[j] ** 2 > largest * left[j]:
+            best, largest = j, residual[j] ** 2 / left[j]
+    level = max(1 - (fitted + largest) * noise.per_person, _LEAST_RESIDUAL) + fitted * noise.error
+    if best >= 0:
+        level += (
+            noise.error * (z[best] - residual[best]) ** 2 / noise.heterozygosity[best] / left[best]
+        )
+    return level
+
+
+@kernel
+def state_of(target: Target, variants: IntArray, parts: IntArray) -> State:
+    count, slots = len(target.z), len(variants)
+    state = State(
+        np.full(slots, -1), np.zeros(slots, dtype=np.int64), np.zeros((slots, slots)),
+        target.z.copy(), np.ones(count), np.zeros(1), np.empty(count),
+    )  # fmt: skip
+    for slot in range(slots):
+        if variants[slot] >= 0:
+            _fill(target, state, slot, variants[slot], parts[slot])
+    return state
+
+
+@kernel
+def _update(target: Target, state: State, mix: FloatArray, gain: float) -> None:
+    """Regress out (or with a negative gain, put back) this mix of the slots' variants."""
+    column, score, used = state.column, 0.0, np.flatnonzero(mix)
+    column[:] = 0
+    for slot in used:
+        row, size = target.r[state.variants[slot]], mix[slot]
+        score += size * target.z[state.variants[slot]]
+        for j in range(len(column)):
+            column[j] += size * row[j]
+        for other in used:
+            state.inverse[slot, other] += gain * size * mix[other]
+    residual, left = state.residual, state.left
+    for j in range(len(column)):
+        residual[j] -= gain * score * column[j]
+        left[j] -= gain * column[j] * column[j]
+    state.fitted[0] += gain * score * score
+
+
+@kernel
+def _fill(target: Target, state: State, slot: int, variant: int, part: int) -> None:
+    mix, used = np.zeros(len(state.variants)), np.flatnonzero(state.variants >= 0)
+    for other in used:
+        for each in used:
+            mix[each] -= state.inverse[other, each] * target.r[variant, state.variants[other]]
+    mix[slot], state.variants[slot], state.parts[slot] = 1, variant, part
+    variance = target.variances[part] * target.scales[variant]
+    _update(target, state, mix, 1 / (max(state.left[variant], 1e-9) + 1 / variance))
+
+
+@kernel
+def _empty(target: Target, state: State, slot: int) -> None:
+    _update(target, state, state.inverse[slot].copy(), -1 / state.inverse[slot, slot])
+    state.inverse[slot, :] = state.inverse[:, slot] = 0
+    state.variants[slot] = -1
+
+
+@kernel
+def _exp(x: float) -> float:
+    """For x up to 0: a polynomial, which vectorises as the library's exp does not."""
+    y = max(x, f32(-_NEGLIGIBLE)) * f32(1 / 128)
+    p = (f32(1 / 720) * y + f32(1 / 120)) * y + f32(1 / 24)
+    p = (((p * y + f32(1 / 6)) * y + f32(0.5)) * y + f32(1)) * y + f32(1)
+    for _ in range(7):
+        p *= p
+    return p
+
+
+@kernel
+def _evidence(target: Target, state: State, work: FloatArray, odds: FloatArray) -> float:
+    """Put each candidate's chance of being one more effect in `odds`; return the log Bayes factor.
+
+    `work` has three rows, which are left as `_term` needs them.
+    """
+    residual, left, least = state.residual, state.left, target.noise.least_left
+    level = noise_level(target.z, residual, left, state.fitted[0], target.noise)
+    unit, half, behind, weights = work[0], work[1], work[2], target.weights
+    widest, best, column = target.variances.max(), 0.0, state.column
+    for j in range(len(odds)):
+        open_ = left[j] > least and weights[j] > 0
+        unit[j] = target.scales[j] * max(left[j], least) / level
+        column[j] = 0.5 * residual[j] ** 2 / (max(left[j], least) * level) if open_ else 0.0
+        odds[j] = 0
+    for j in range(len(odds)):
+        if column[j] > best:
+            best = max(best, column[j] - column[j] / (1 + widest * unit[j]))
+    for j in range(len(odds)):
+        half[j], behind[j] = column[j], column[j] - best
+    for part in range(len(target.variances)):
+        variance, share = f32(target.variances[part]), f32(target.mixture[part])
+        for j in range(len(odds)):
+            odds[j] += share * _term(variance, unit[j], half[j], behind[j])
+    total = 0.0
+    for j in range(len(odds)):
+        odds[j] *= weights[j] if left[j] > least else 0.0
+        total += odds[j]
+    if total <= 0:
+        return -np.inf
+    for j in range(len(odds)):
+        odds[j] /= total
+    return best + math.log(total)
+
+
+@kernel
+def _term(variance: float, unit: float, half: float, behind: float) -> float:
+    """A Bayes factor under one normal, relative to the best candidate's."""
+    kept = f32(1) / (f32(1) + variance * unit)
+    return np.sqrt(kept) * _exp(min(behind - half * kept, f32(0)))
+
+
+@kernel
+def _draw(odds: FloatArray, uniform: float) -> int:
+    last, wanted = 0, uniform * odds.sum()
+    for j in range(len(odds)):
+        if odds[j] > 0:
+            last, wanted = j, wanted - odds[j]
+            if wanted < 0:
+                break
+    return last
+
+
+@kernel
+def sweep(
+    target: Target, state: State, uniforms: FloatArray
+) -> tuple[IntArray, IntArray, FloatArray]:
+    """Empty and refill each slot in turn, once for each of the sweeps × slots × 3 `uniforms`.
+
+    Returns each sweep's variants and parts, and each candidate's mean chance of being a cause.
+    """
+    sweeps, slots, _ = uniforms.shape
+    variants, parts = np.empty((2, sweeps, slots), dtype=np.int64)
+    work, odds = np.empty((3, len(target.z)), dtype=f32), np.zeros(len(target.z), dtype=f32)
+    chances, terms = np.zeros(len(odds)), np.empty(len(target.variances), dtype=f32)
+    current, filled, owed = False, 0.0, 0.0
+    for turn in range(sweeps):
+        for slot in range(slots):
+            if state.variants[slot] >= 0:
+                _empty(target, state, slot)
+                current = False
+            if not current:  # While empty slots stay empty, the chances stay as they are.
+                for j in range(len(odds)):
+                    chances[j] += owed * odds[j]
+                filled = 1 / (1 + np.exp(-target.log_odds - _evidence(target, state, work, odds)))
+                current, owed = True, 0.0
+            owed += filled
+            if uniforms[turn, slot, 0] < filled:
+                j = _draw(odds, uniforms[turn, slot, 1])
+                for part in range(len(terms)):
+                    term = _term(f32(target.variances[part]), work[0, j], work[1, j], work[2, j])
+                    terms[part] = target.mixture[part] * term
+                _fill(target, state, slot, j, _draw(terms, uniforms[turn, slot, 2]))
+                current = False
+        for slot in range(slots):
+            variants[turn, slot], parts[turn, slot] = state.variants[slot], state.parts[slot]
+    for j in range(len(odds)):
+        chances[j] = (chances[j] + owed * odds[j]) / sweeps
+    return variants, parts, chances
+
+
+@kernel
+def attribute(
+    target: Target, variants: IntArray, parts: IntArray, tops: IntArray, owners: IntArray
+) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
+    """What each sweep says of each signal. `owners` gives each candidate's signal, or −1.
+
+    A signal's cause is the effect among its candidates that adds most to its top variant's z.
+    Returns, by sweep and signal: that effect's slot or −1; where among the signal's candidates it
+    would lie, given all the others (by sweep and candidate); its log Bayes factor; and the mean
+    and variance of the top variant's expected z.
+    """
+    sweeps, count = len(variants), len(target.z)
+    causes = np.full((sweeps, len(tops)), -1)
+    places, factors = np.zeros((sweeps, count), dtype=f32), np.zeros((sweeps, len(tops)))
+    moments = np.zeros((sweeps, len(tops), 2))
+    work, odds = np.empty((3, count), dtype=f32), np.empty(count, dtype=f32)
+    for turn in range(sweeps):
+        state = state_of(target, variants[turn], parts[turn])
+        used, most = np.flatnonzero(state.variants >= 0), np.zeros(len(tops))
+        for slot in used:
+            signal, size = owners[state.variants[slot]], 0.0
+            for other in used:
+                size += state.inverse[slot, other] * target.z[state.variants[other]]
+            adds = abs(size * target.r[state.variants[slot], tops[signal]])
+            if signal >= 0 and adds > most[signal]:
+                causes[turn, signal], most[signal] = slot, adds
+        # The fitted value carries the panel's error, and the marginal z does not.
+        trusted = 1 / (1 + state.fitted[0] * target.noise.error)
+        for signal, top in enumerate(tops):
+            moments[turn, signal, 0] = target.z[top] - trusted * state.residual[top]
+            moments[turn, signal, 1] = 1 - trusted + trusted**2 * (1 - max(state.left[top], 0))
+        for signal, slot in enumerate(causes[turn]):
+            if slot >= 0:
+                _empty(target, state, slot)
+                factor, own = _evidence(target, state, work, odds), 0.0
+                for j in range(count):
+                    own += odds[j] if owners[j] == signal else 0.0
+                for j in range(count):
+                    places[turn, j] += odds[j] / own if owners[j] == signal and own > 0 else 0.0
+                factors[turn, signal] = factor + math.log(own) if own > 0 else 0.0
+                _fill(target, state, slot, variants[turn, slot], parts[turn, slot])
+    return causes, places, factors, moments
