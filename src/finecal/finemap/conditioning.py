@@ -1,0 +1,76 @@
+"""Each candidate's z given a locus's other signals, from the deterministic fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from finecal.arrays import FloatArray, IntArray
+from finecal.finemap.locus import Conditional
+from finecal.finemap.model.chain import completed_se
+from finecal.finemap.model.stepwise import Regression
+from finecal.finemap.preparation import Prepared, noise_of
+from finecal.ld import LD
+
+_FARTHEST = 200
+
+
+def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
+    """For each of these tested variants, every candidate's statistics given the others."""
+    locus, observed, core = prepared.locus, prepared.observed, prepared.core
+    z, se = np.where(observed.usable, observed.z, np.nan), completed_se(prepared)
+    z[core] = prepared.completed.z
+
+    def correlations(variants: IntArray) -> FloatArray:
+        rows = observed.correlations(variants)
+        rows[:, core] = prepared.completed.r[core.searchsorted(variants)]
+        return rows
+
+    noise = noise_of(observed, locus)
+    regression, each = Regression(z, correlations, noise, observed.usable), []
+    for signal in range(len(tops)):
+        others = [*tops[:signal], *tops[signal + 1 :]]
+        rest = regression.given(others)
+        level = max(1 - rest.fitted * noise.per_person, 0.01) + rest.fitted * noise.error
+        left = np.maximum(rest.left, noise.least_left)
+        own = prepared.scale.back(rest.z / np.sqrt(left * level))
+        if not others:
+            own = np.where(prepared.off_panel, locus.z, own)
+        each.append(Conditional(z=own, se=se * np.sqrt(level / left), others=others))
+    return each
+
+
+def conditional_ld(prepared: Prepared, others: Sequence[int], uneven: str) -> LD:
+    """The candidates' LD with these variants regressed out."""
+    studies = prepared.observed.studies
+    ld = studies[0].ld
+    if len(studies) > 1:
+        whole = np.array([study.weight for study in studies])
+        tested = whole * [study.usable for study in studies]
+        weights = (whole, None) if uneven == "impute" else (tested, whole)
+        ld = LD.combine([study.ld for study in studies], *weights)
+    return ld.given(ld.rows(np.array(others))) if others else ld
+
+
+def purity(prepared: Prepared, members: IntArray) -> float | None:
+    """The least |r| between members of a set that have LD, in the panels."""
+    studies = prepared.observed.studies
+    members = members[np.any([study.ld.known[members] for study in studies], axis=0)]
+    if not len(members):
+        return None
+    # In a large set, the least is nearly always to one of the variants that are least like the top.
+    far = members[
+        np.argsort(np.abs(prepared.observed.linkage(members[:1], members)[0]))[:_FARTHEST]
+    ]
+    return min(float(np.abs(prepared.observed.linkage(far, members)).min()), 1.0)
+
+
+def conditional_correlations(
+    prepared: Prepared, variants: IntArray, others: Sequence[int]
+) -> FloatArray:
+    """R among a few of the sampler's candidates, with these variants regressed out."""
+    places = prepared.core.searchsorted([*variants, *others])
+    both, count = prepared.completed.r[np.ix_(places, places)].astype(np.float64), len(variants)
+    cross, among = both[count:, :count], both[count:, count:] + 1e-6 * np.eye(len(others))
+    left = both[:count, :count] - cross.T @ np.linalg.solve(among, cross)
+    lengths = np.sqrt(np.maximum(left.diagonal(), 1e-6))
+    return left / lengths / lengths[:, None]

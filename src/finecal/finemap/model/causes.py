@@ -1,0 +1,121 @@
+"""Each signal's cause: which signals there are, and where the posterior puts each one's cause."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from finecal.arrays import FloatArray, IntArray
+from finecal.finemap.model.chain import Draws, Likelihood, draw, started
+from finecal.finemap.model.prior import Prior
+from finecal.finemap.model.sampler_kernel import Target, attribute
+from finecal.finemap.preparation import LINKED, Prepared
+
+# The chain starts at the deterministic fit, and forgets it within a few sweeps.
+_BURN_IN, _NAMING_SWEEPS = 5, 32
+BATCHES = 8
+"""The Monte Carlo error is measured between so many stretches of the chain."""
+# A sweep averages over a whole move, and is worth about this many independent draws.
+_DRAWS_PER_SWEEP, _MOST_DOUBLINGS = 16, 3
+_REAL = 0.5
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cause:
+    """One signal's posterior, sweep by sweep. Variants are numbered as in the locus."""
+
+    top: int
+    candidates: IntArray
+    """Those that belong to this signal."""
+    places: FloatArray
+    """Sweeps × its candidates: where its cause lies. A row of zeros if it has none."""
+    others: IntArray
+    """Sweeps × slots: the locus's other effects, or −1."""
+    log_bayes_factor: float
+    """The mean over all the locus's candidates."""
+    moments: FloatArray
+    """Sweeps × 2: the mean and variance of the top variant's expected z."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Posterior:
+    causes: Sequence[Cause]
+    """Strongest first."""
+    chances: FloatArray
+    """That each candidate in the locus is causal, whichever signal it belongs to, if any."""
+
+
+def sample(
+    prepared: Prepared,
+    prior: Prior,
+    *,
+    prior_sd: float | None,
+    most: int,
+    replicates: int,
+    rng: np.random.Generator,
+) -> Posterior:
+    """Name the signals, which `rng` has no part in, and then sample their causes."""
+    likelihood = Likelihood.of(prepared, prior_sd)
+    slots = likelihood.slots(prior)
+    target = likelihood.target(prior, slots)
+    state, fixed = started(target, slots, *likelihood.start(prior)), np.random.default_rng(0)
+    draw(target, state, _BURN_IN, fixed)
+    tops, owners = _name(prepared, target, draw(target, state, _NAMING_SWEEPS, fixed), most)
+
+    parts: list[Draws] = []
+    told: list[tuple[IntArray, FloatArray, FloatArray, FloatArray]] = []
+    sweeps = BATCHES * math.ceil(replicates / _DRAWS_PER_SWEEP / BATCHES)
+    for doubling in range(_MOST_DOUBLINGS + 1):
+        parts.append(draw(target, state, sweeps * 2 ** max(doubling - 1, 0), rng))
+        told.append(attribute(target, parts[-1].variants, parts[-1].parts, tops, owners))
+        places = np.concatenate([each[1] for each in told])
+        # Enough when no pip is less sure than a coin's chance would be from so many draws.
+        if monte_carlo_error(places).max() <= 0.5 / math.sqrt(replicates):
+            break
+    held, _, factors, moments = map(np.concatenate, zip(*told, strict=True))
+    variants, core = np.concatenate([part.variants for part in parts]), prepared.core
+    variants = np.where(variants >= 0, core[variants], -1)
+    causes = []
+    for signal, top in enumerate(tops):
+        own, has = np.flatnonzero(owners == signal), held[:, signal] >= 0
+        others = np.where(np.arange(slots) == held[:, signal, None], -1, variants)
+        factor = float(factors[has, signal].mean()) if has.any() else 0.0
+        each = places[:, own].astype(np.float64)
+        causes.append(Cause(int(core[top]), core[own], each, others, factor, moments[:, signal]))
+    chances = np.zeros(len(prepared.locus.z))
+    lengths = [len(part.variants) for part in parts]
+    chances[core] = np.average([part.chances for part in parts], 0, lengths) * prepared.inclusion
+    return Posterior(causes, np.minimum(chances, 1))
+
+
+def monte_carlo_error(values: FloatArray) -> FloatArray:
+    """Of the mean over the first axis, which is the sweeps."""
+    means = values.reshape(BATCHES, -1, *values.shape[1:]).mean(axis=1)
+    return means.std(axis=0, ddof=1) / math.sqrt(BATCHES)
+
+
+def _name(prepared: Prepared, target: Target, draws: Draws, most: int) -> tuple[IntArray, IntArray]:
+    """The signals' top variants, and each candidate's signal or −1.
+
+    They are the deterministic fit's effects that are likelier real than not, and always its best.
+    """
+    regression, tested = prepared.regression, prepared.observed.usable[prepared.core]
+    tops = list(prepared.tops) or [int(regression.chi2([]).argmax())]
+    strengths = [regression.chi2(tops[:k] + tops[k + 1 :])[top] for k, top in enumerate(tops)]
+    leads = np.array(tops)[np.argsort(-np.array(strengths), kind="stable")]
+    r2 = target.r[leads] ** 2 * (prepared.inclusion == 1)
+    owners = np.where(r2.max(axis=0) >= LINKED, r2.argmax(axis=0), -1)
+    owners[leads] = np.arange(len(leads))
+    pip = attribute(target, draws.variants, draws.parts, leads, owners)[1].mean(axis=0)
+    named: list[int] = []
+    numbers = np.full(len(leads) + 1, -1)
+    for signal, lead in enumerate(leads):
+        own = np.where((owners == signal) & tested, pip, -1)
+        if signal == 0 or (
+            pip[owners == signal].sum() > _REAL and own.max() >= 0 and len(named) < most
+        ):
+            own = own if own.max() >= 0 else target.r[lead] ** 2 * tested
+            numbers[signal] = len(named)
+            named.append(int((own >= own.max() * (1 - 1e-3)).argmax()))
+    return np.array(named), numbers[owners]

@@ -1,0 +1,99 @@
+"""A prepared locus as a posterior to sample, and a chain of draws from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from finecal.arrays import FloatArray, IntArray
+from finecal.finemap.model.prior import FREQUENCY_POWER, Prior
+from finecal.finemap.model.sampler_kernel import Noise, State, Target, state_of, sweep
+from finecal.finemap.preparation import Prepared
+
+# Enough slots that their number is no limit: the causes expected fill under a quarter of them.
+_FEWEST_SLOTS, _SLOTS_PER_CAUSE = 20, 4
+# A sweep's cost grows as the square of the causes. Past this many, the smallest are left out.
+_MOST_CAUSES = 60
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Likelihood:
+    """What a locus brings to its posterior. It holds no genotypes, so many fit in memory."""
+
+    z: FloatArray
+    r: FloatArray
+    noise: Noise
+    weights: FloatArray
+    scales: FloatArray
+    megabases: float
+    tops: Sequence[int]
+
+    @classmethod
+    def of(cls, prepared: Prepared, prior_sd: float | None) -> "Likelihood":
+        """With `prior_sd`, a candidate's scale is its whole prior variance."""
+        locus, core = prepared.locus, prepared.core
+        if prior_sd is None:
+            powers = locus.heterozygosity**FREQUENCY_POWER
+            scales = powers[core] / powers.mean() * prepared.known
+        else:
+            scales = (prior_sd / completed_se(prepared)[core]) ** 2
+        weights = locus.weights[core] / locus.weights.sum() / prepared.inclusion
+        z, r, noise = prepared.completed.z, prepared.completed.r, prepared.regression.noise
+        return cls(z, r, noise, weights, scales, locus.megabases, prepared.tops)
+
+    def expected_causes(self, prior: Prior) -> FloatArray:
+        """In each part of the mixture."""
+        causes = prior.rates * self.megabases
+        larger = causes[::-1].cumsum()[::-1] - causes
+        return np.clip(_MOST_CAUSES - larger, 0, causes)
+
+    def target(self, prior: Prior, slots: int, inflation: float = 1.0) -> Target:
+        """`inflation` is what z has not been divided by yet."""
+        causes = self.expected_causes(prior)
+        total = float(causes.sum())
+        return Target(
+            self.z / math.sqrt(inflation), self.r, self.noise, self.weights, self.scales,
+            prior.variances, causes / total, math.log(total / (slots - total)),
+        )  # fmt: skip
+
+    def slots(self, prior: Prior) -> int:
+        wanted = math.ceil(_SLOTS_PER_CAUSE * self.expected_causes(prior).sum())
+        return max(_FEWEST_SLOTS, wanted) + len(self.tops)
+
+    def start(self, prior: Prior) -> tuple[IntArray, IntArray]:
+        """The deterministic fit's variants, each with the widest part of the mixture."""
+        return np.array(self.tops, dtype=np.int64), np.full(
+            len(self.tops), len(prior.variances) - 1
+        )
+
+
+def completed_se(prepared: Prepared) -> FloatArray:
+    """Each candidate's se once the samples that it lacks have been predicted."""
+    se, core = prepared.locus.se.copy(), prepared.core
+    tested = np.sum([(s.weight * s.share * s.usable)[core] for s in prepared.observed.studies], 0)
+    whole = prepared.completed.information / prepared.known
+    se[core] *= np.sqrt(np.where(tested > 0, tested, whole) / prepared.completed.information)
+    return se
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Draws:
+    variants: IntArray
+    """Sweeps × slots; −1 for an empty slot."""
+    parts: IntArray
+    chances: FloatArray
+    """That each candidate is causal."""
+
+
+def started(target: Target, slots: int, variants: IntArray, parts: IntArray) -> State:
+    """The state with these effects, of which those at −1 are none."""
+    held = np.flatnonzero(variants >= 0)[:slots]
+    both = np.full((2, slots), -1)
+    both[:, : len(held)] = variants[held], parts[held]
+    return state_of(target, both[0], both[1])
+
+
+def draw(target: Target, state: State, sweeps: int, rng: np.random.Generator) -> Draws:
+    """Move the state on by so many sweeps."""
+    return Draws(*sweep(target, state, rng.random((sweeps, len(state.variants), 3))))

@@ -1,0 +1,76 @@
+"""The prior, learned from some of a file's loci and some of the rest, by stochastic EM."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from finecal.arrays import FloatArray
+from finecal.finemap.model.chain import Likelihood, draw, started
+from finecal.finemap.model.prior import Prior
+from finecal.finemap.preparation import Prepared
+from finecal.parallel import in_order
+
+# The estimates level off within the first half of the rounds. The second half is averaged.
+_ROUNDS, _SWEEPS = 30, 2
+BUILT_IN_MEGABASES = 10.0
+"""The built-in prior counts for this much genome: more than one region, and little of a GWAS."""
+# Inflation is measured in windows of about a hundred independent variants each.
+_FEWEST_WINDOWS = 10
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Example:
+    likelihood: Likelihood
+    leverage: FloatArray
+    """Each candidate's weight in measuring inflation. All 0 in a locus, which was selected."""
+
+    @classmethod
+    def of(cls, prepared: Prepared, prior_sd: float | None, *, selected: bool) -> "Example":
+        """Causes raise χ² in proportion to LD score, and inflation does not. So the variants
+        with the least LD tell the two apart best, and they repeat each other least."""
+        r, stands_for = prepared.completed.r, 1 / prepared.inclusion
+        leverage = np.zeros(len(r))
+        if not selected:
+            chance = prepared.observed.error * stands_for.sum()
+            scores = np.square(r) @ stands_for.astype(np.float32) - stands_for + 1 - chance
+            leverage = stands_for * prepared.observed.usable[prepared.core] / np.maximum(scores, 1)
+        return cls(Likelihood.of(prepared, prior_sd), leverage)
+
+
+def learn(
+    examples: Sequence[Example], stands_for: FloatArray, built_in: Prior, threads: int | None = None
+) -> Prior:
+    """`stands_for` is how many like it each example stands for. No seed changes the result."""
+    chains = [example.likelihood.start(built_in) for example in examples]
+    generators = [np.random.default_rng(number) for number in range(len(examples))]
+    has_windows = sum(example.leverage.any() for example in examples) >= _FEWEST_WINDOWS
+    prior, history = built_in, []
+
+    def tally(number: int) -> FloatArray:
+        likelihood, leverage = examples[number].likelihood, examples[number].leverage
+        slots = likelihood.slots(prior)
+        target = likelihood.target(prior, slots, prior.inflation)
+        state = started(target, slots, *chains[number])
+        draws = draw(target, state, _SWEEPS, generators[number])
+        chains[number] = state.variants, state.parts
+        counts = np.bincount(draws.parts[draws.variants >= 0], minlength=len(prior.rates)) / _SWEEPS
+        exposure = likelihood.expected_causes(prior) / prior.rates * likelihood.weights.sum()
+        left = np.maximum(state.left, 0) * (1 + state.fitted[0] * likelihood.noise.error)
+        return np.concatenate([counts, exposure, [leverage @ state.residual**2, leverage @ left]])
+
+    def share(first: int) -> list[FloatArray]:
+        return [tally(number) for number in range(first, min(first + step, len(examples)))]
+
+    step = len(examples) // 8 + 1
+    for _ in range(_ROUNDS):
+        shares = in_order(share, range(0, len(examples), step), threads)
+        totals = stands_for @ np.array([row for rows in shares for row in rows])
+        (counts, exposure), (squares, expected) = np.split(totals[:-2], 2), totals[-2:]
+        rates = (counts + BUILT_IN_MEGABASES * built_in.rates) / (exposure + BUILT_IN_MEGABASES)
+        inflation = max(prior.inflation * squares / expected, 1.0) if has_windows else 1.0
+        prior = replace(prior, rates=rates, inflation=inflation, learned=True)
+        history.append(prior)
+    late = history[_ROUNDS // 2 :]
+    rates = np.mean([each.rates for each in late], axis=0)
+    return replace(prior, rates=rates, inflation=float(np.mean([p.inflation for p in late])))
