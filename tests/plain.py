@@ -20,19 +20,17 @@ def coverage(
     seed=0,
     weights=1.0,
     mean_z=None,
-    critical=0.0,
-    background=0.0,
 ):
     """Coverage, and coverage given the set's size, from a sorted set in every replicate."""
     pip = posterior(z, se, prior_sd, weights)
     size = np.searchsorted(np.sort(pip)[::-1].cumsum(), level, side="right") + 1
-    values, vectors = np.linalg.eigh(r + background * r @ r)
+    values, vectors = np.linalg.eigh(r)
     noise = np.random.default_rng(seed).standard_normal((replicates, len(z)))
     noise = noise @ (vectors * np.sqrt(np.maximum(values, 0))).T
     held = total = held_of_size = of_size = 0.0
     for causal in np.flatnonzero(pip > 0.001):
         again = (mean_z or pip @ np.abs(z)) * r[causal] + noise
-        again = posterior(again[np.abs(again).max(axis=1) > critical], se, prior_sd, weights)
+        again = posterior(again, se, prior_sd, weights)
         ranked = -np.sort(-again, axis=1)
         sizes = (ranked.cumsum(axis=1) <= level).sum(axis=1) + 1
         holds = again[:, causal] >= ranked[np.arange(len(again)), sizes - 1] * (1 - 1e-6)

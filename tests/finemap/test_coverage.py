@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 import finecal as fc
-from finecal.normal import critical_z
 from tests import plain
 
 PUBLISHED = {"model": "published", "prior_sd": 0.2}
@@ -50,17 +49,6 @@ def test_kernel_agrees_with_its_plain_twin(locus, size):
         assert ours.coverage_given_size == pytest.approx(expected[1], abs=0.02)
 
 
-@pytest.mark.parametrize("background", [0.0, 0.02])
-def test_selection_agrees_with_rejecting_replicates_that_are_not_significant(locus, background):
-    # Unlinked variants that the background lifts are signals of their own, so they are left out.
-    near = np.abs(locus.ld.correlations(locus.causal[0])) > (0.6 if background else 0)
-    z, se, genotypes = locus.z((6.5,))[near], locus.se[near], locus.genotypes[near]
-    options = {"prior_sd": 0.05, "mean_z": 4.5, "background": background, "replicates": 20_000}
-    expected = plain.coverage(z, se, np.corrcoef(genotypes), critical=critical_z(5e-8), **options)
-    ours = fc.adjust(z, se, fc.LD.from_genotypes(genotypes), **options)
-    assert ours.standard.coverage == pytest.approx(expected[0], abs=0.012)
-
-
 def test_the_interval_holds_the_true_coverage(locus):
     arguments = locus.z(), locus.se, locus.ld
     truth = fc.adjust(*arguments, replicates=100_000, **PUBLISHED).standard.coverage
@@ -76,14 +64,6 @@ def test_the_adjusted_threshold_is_the_least_that_reaches_the_level(locus):
     threshold = ours.adjusted.threshold
     assert ours.coverage_at(threshold - 1e-6) < 0.95 <= ours.coverage_at(threshold)
     assert ours.adjusted.coverage == pytest.approx(ours.coverage_at(threshold))
-
-
-def test_selection_keeps_the_threshold_in_bounds(locus):
-    strong = fc.adjust([40.0, 1, 0], 0.01, fc.LD.from_matrix(np.eye(3)))
-    assert (len(strong.adjusted), strong.adjusted.threshold) == (1, pytest.approx(0.925))
-    noisy = fc.adjust(locus.z((6.5,)), locus.se, locus.ld, mean_z=2, background=0.3)
-    assert noisy.capped
-    assert noisy.adjusted.threshold == pytest.approx(0.995)
 
 
 @pytest.mark.parametrize("model", ["published", "selection"])

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 
 import finecal as fc
-from finecal.finemap import trust, uneven
-from finecal.finemap.background import estimate_background, ld_scores
 from finecal.finemap.enrichment import Tally, estimate_folds
 
 
@@ -50,43 +48,6 @@ def test_opposite_effects_that_partly_mask_each_other_are_mostly_both_found(locu
 def test_max_signals(locus):
     z = locus.z((12.0, 9.0))
     assert [len(fc.find_signals(z, locus.se, locus.ld, max_signals=n)) for n in (1, 5)] == [1, 2]
-
-
-def test_a_flipped_proxy_or_lead_is_named(locus):
-    ld, signed = locus.ld, np.ones(400, dtype=bool)
-    z = locus.z()
-    lead, proxy = np.argsort(-np.abs(z))[[0, 3]]
-    assert not len(trust.flipped_variants(z, ld, signed, [lead]))
-    for flipped in (lead, proxy):
-        wrong = np.where(np.arange(400) == flipped, -z, z)
-        assert flipped in trust.flipped_variants(wrong, ld, signed, [lead])
-
-
-@pytest.mark.parametrize(("share", "own_z"), [(0.6, 7.0), (0.95, 9.5), (0.98, 9.7)])
-def test_a_variant_that_lacks_samples_is_completed_from_a_perfect_proxy(share, own_z):
-    ld, shares = fc.LD.from_matrix(np.ones((2, 2))), np.array([1, share])
-    z, se = np.array([10, own_z]), 0.01 / np.sqrt(shares)
-    completed = uneven.complete_from_proxies(z, se, shares, ld, np.ones(2, dtype=bool))
-    assert completed[0] == pytest.approx([10, 10], abs=0.1)
-    assert completed[1] == pytest.approx([0.01, 0.01], rel=0.02)
-
-
-def test_rescaling_reaches_only_variants_within_30_percent():
-    z, se = uneven.rescale(np.ones(3), np.ones(3), np.array([1, 0.81, 0.6]))
-    assert z == pytest.approx([1, 1 / 0.9, 1])
-    assert se == pytest.approx([1, 0.9, 1])
-
-
-@pytest.mark.parametrize(("background", "confounding"), [(0.02, 1.0), (0.0, 1.0), (0.0, 2.0)])
-def test_background_is_recovered_and_confounding_is_not_taken_for_it(
-    locus, background, confounding
-):
-    ld, rng = locus.ld, np.random.default_rng(3)
-    z = rng.standard_normal((1500, 300)) @ ld.factor.T * confounding**0.5
-    z += rng.normal(0, background**0.5, (1500, 400)) @ ld.matrix()
-    middle = (z[:, 100:300] ** 2).mean()
-    estimate = estimate_background([ld_scores(window, ld) for window in z], middle)
-    assert estimate == pytest.approx(background, abs=0.008 if confounding > 1 else 0.003)
 
 
 def test_enrichment_is_recovered_and_shrunk_when_signals_are_few():

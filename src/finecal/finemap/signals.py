@@ -1,92 +1,71 @@
-"""Several signals in one locus: a sum of single effects (Wang 2020; Zou 2022).
+"""One locus from arrays: its signals, and each one's sets."""
 
-Each signal is fitted to what is left when the others are regressed out. Their sizes are
-estimated again for every variant that is tried, so signals in LD do not hide each other.
-"""
-
-import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from finecal import defaults
-from finecal.arrays import BoolArray, FloatArray
+from finecal.arguments import checked
+from finecal.arrays import FloatArray, Seed
 from finecal.errors import require
-from finecal.finemap.posterior import as_locus, check_ld, log_evidence, normalised
+from finecal.finemap.candidates.study import Study
+from finecal.finemap.conditioning import conditional_ld
+from finecal.finemap.fit import fine_map, prior_for
+from finecal.finemap.locus import Locus
+from finecal.finemap.posterior import as_locus, single_effect
+from finecal.finemap.published.coverage import simulate_coverage
+from finecal.finemap.sets import Adjustment
 from finecal.ld import LD
+from finecal.options.model import ModelOptions
 from finecal.parallel import one_blas_thread
 
-# Log Bayes factors, over the whole locus, for an effect to stay, to be added and to be reported.
-_TO_STAY, _TO_ADD, TO_REPORT = 0.0, 1.0, 2.0
-# With less of its variance left than this, a variant is the same signal again. If it still has
-# strong evidence, the LD is wrong.
-_COLLINEAR, _CONTRADICTION = 0.1, 10.0
-# Even a perfect proxy in the panel differs from its variant in the study: by this much variance,
-# and by this share of the fitted z.
-_PROXY_VARIANCE, _PROXY_SHARE = 0.02, 0.01
-# Other starts are tried among so many variants past this z, and taken for this much more χ².
-_STARTS, _LEAST_START_Z, _BETTER_PAIR = 16, 3.5, 4.0
-_SWEEPS, _SETTLED = 10, 0.02
-_NEGLIGIBLE_PIP = 1e-4
+# Arrays have no positions, so variants are taken to lie as densely as common ones do in people.
+_VARIANTS_PER_MB = 2500
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Signal:
-    """One signal, with the statistics of every variant given the locus's other signals."""
+    """One signal, with the statistics of every variant given the locus's other signals.
+
+    Parameters
+    ----------
+    pip
+        Wakefield's posterior on those statistics.
+    z, se
+        Each variant's conditional z and standard error.
+    ld
+        The LD that is left when the other signals are regressed out.
+    weights
+        The relative prior probabilities.
+    prior_sd
+        The prior SD of the effect that `pip` rests on.
+
+    Examples
+    --------
+    >>> (signal,) = find_signals([7.0, 1.0], 0.01, LD.from_matrix(np.eye(2)))
+    >>> signal.top, float(signal.z[signal.top])
+    (0, 7.0)
+    """
 
     pip: FloatArray
     z: FloatArray
     se: FloatArray
-    log_weights: FloatArray
+    ld: LD
+    weights: FloatArray
     prior_sd: float
-    log_bayes_factor: float
-    ld: LD | None = None
 
     @property
     def top(self) -> int:
+        """The index of the likeliest variant."""
         return int(self.pip.argmax())
-
-    @property
-    def weights(self) -> FloatArray:
-        return np.exp(self.log_weights)
 
     def __repr__(self) -> str:
         top = self.top
         return f"Signal(top variant {top}, pip {self.pip[top]:.3f}, z {self.z[top]:.2f})"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Effect:
-    signal: Signal
-    direction: FloatArray
-    """Its expected genotype, as a row of the LD factor."""
-    column: FloatArray
-    score: float
-    left: float
-    """The share of its top variant's variance that the other effects leave."""
-
-
-def dispersed(signal: Signal, dispersion: float) -> Signal:
-    """The signal if its z-scores vary this many times as much as sampling alone makes them."""
-    root = math.sqrt(dispersion)
-    flatter = single_signal(signal.z / root, signal.se * root, signal.log_weights, signal.prior_sd)
-    return replace(signal, pip=flatter.pip, log_bayes_factor=flatter.log_bayes_factor)
-
-
-def single_signal(
-    z: FloatArray,
-    se: FloatArray,
-    log_weights: FloatArray,
-    prior_sd: float | None,
-    ld: LD | None = None,
-) -> Signal:
-    evidence, prior_sd = log_evidence(z, se, log_weights, prior_sd)
-    pip, total = normalised(evidence)
-    return Signal(pip, z, se, log_weights, prior_sd, total - math.log(len(z)), ld)
-
-
+@checked
 def find_signals(
     z: ArrayLike,
     se: ArrayLike,
@@ -96,167 +75,144 @@ def find_signals(
     prior_sd: float | None = None,
     weights: ArrayLike | None = None,
 ) -> list[Signal]:
-    """The signals of a locus, strongest first. There is always at least one.
+    """Separate the signals of one locus.
 
-    z must be signed for the alleles that the LD counts. The panel's size, `ld.samples`, sets
-    how much of what is left may be error in the LD.
+    Parameters
+    ----------
+    z
+        Each variant's z, signed for the allele that the LD counts.
+    se
+        Each variant's standard error, or one for all.
+    ld
+        Their LD. The panel's size, `ld.samples`, sets how much may be error in it.
+    max_signals
+        The most signals to report.
+    prior_sd
+        The SD of a causal effect, in the units of `se`. By default, a mixture of sizes.
+    weights
+        Relative prior probabilities.
+
+    Returns
+    -------
+    list of Signal
+        Strongest first. There is always at least one.
+
+    Examples
+    --------
+    >>> find_signals([9.0, 0.5, -7.0], 0.01, LD.from_matrix(np.eye(3)))
+    [Signal(top variant 0, pip 1.000, z 9.00), Signal(top variant 2, pip 1.000, z -7.00)]
     """
-    z, se, log_weights = as_locus(z, se, weights)
-    check_ld(ld, len(z))
-    require(max_signals >= 1, "`max_signals` must be 1 or more.")
+    options = ModelOptions(max_signals=max_signals, prior_sd=prior_sd, replicates=100)
+    locus = _locus(*as_locus(z, se, weights), ld)
     with one_blas_thread():
-        return separate(z, se, log_weights, ld, ld.known, max_signals, prior_sd)[0]
+        fit = fine_map(locus, prior_for(options), options, np.random.default_rng(0))
+        signals = []
+        for finding in fit.findings:
+            given, known = finding.conditional, np.isfinite(finding.conditional.z)
+            own, kept = np.nan_to_num(given.z), locus.weights * known
+            pip = single_effect(own, given.se, kept, finding.prior_sd).pip
+            left = conditional_ld(fit.prepared, given.others, "impute") if fit.prepared else ld
+            signals.append(Signal(pip, own, given.se, left, kept, finding.prior_sd))
+    return signals
 
 
-def separate(
-    z: FloatArray,
-    se: FloatArray,
-    log_weights: FloatArray,
-    ld: LD,
-    usable: BoolArray,
-    most: int,
-    prior_sd: float | None,
-) -> tuple[list[Signal], bool]:
-    """The signals among `usable` variants, and whether what is left contradicts the LD."""
-    alone = single_signal(z, se, log_weights, prior_sd, ld)
-    if most == 1 or alone.pip[usable].sum() < 0.5:
-        return [alone], False
-    fit = _Fit(z, se, np.where(usable, log_weights, -np.inf), ld, prior_sd)
-    effects, contradicted = fit.grown([fit.effect([])], most)
-    if (start := fit.better_start(effects)) is not None:
-        others, _ = fit.grown([start], most)
-        if fit.improves(others, effects):
-            effects = others
-    if len(effects) == 1:
-        return [alone], contradicted
-    effects.sort(key=lambda effect: -effect.signal.log_bayes_factor)
-    signals = [
-        replace(
-            effect.signal, ld=ld.given(np.array([e.direction for e in effects if e is not effect]))
-        )
-        for place, effect in enumerate(effects)
-        if place == 0 or effect.signal.log_bayes_factor > TO_REPORT
-    ]
-    if not usable.all():
-        owner = int(np.argmax([np.abs(signal.z * alone.pip).sum() for signal in signals]))
-        signals[owner] = _with_unusable(signals[owner], alone, usable, prior_sd)
-    return signals, contradicted
+@checked
+def adjust(
+    z: ArrayLike,
+    se: ArrayLike,
+    ld: LD | None,
+    *,
+    level: float = defaults.LEVEL,
+    prior_sd: float | None = None,
+    weights: ArrayLike | None = None,
+    model: str = defaults.COVERAGE_MODELS[0],
+    replicates: int = defaults.REPLICATES,
+    seed: Seed = defaults.SEED,
+    mean_z: float | None = None,
+    given_size: bool = False,
+    threads: int | None = None,
+) -> Adjustment:
+    """Check the coverage of one signal's credible set, and adjust the set.
 
+    Parameters
+    ----------
+    z
+        Each variant's z, signed for the allele that the LD counts.
+    se
+        Each variant's standard error, or one for all.
+    ld
+        Their LD. Without it, coverage is unknown.
+    level
+        The coverage that the sets should have.
+    prior_sd
+        The SD of a causal effect, in the units of `se`. By default it is estimated, and the
+        `selection` model uses its built-in mixture of sizes.
+    weights
+        Relative prior probabilities.
+    model
+        `selection` samples the posterior, allows for other causes nearby, and describes the
+        strongest signal. `published` is the simulation of Hutchinson, Watson and Wallace (2020).
+    replicates
+        The Monte Carlo error is about that of so many independent draws.
+    seed
+        The same input and seed give the same sets.
+    mean_z
+        For `published`: the cause's expected |z|, in place of its estimate.
+    given_size
+        For `published`: also measure coverage among repeats whose set has the observed size.
+    threads
+        For `published`. The result does not depend on it.
 
-def _with_unusable(
-    signal: Signal, alone: Signal, usable: BoolArray, prior_sd: float | None
-) -> Signal:
-    """Let variants that could not be conditioned compete for the signal that leads the locus.
+    Returns
+    -------
+    Adjustment
+        The standard and the adjusted set, each with its coverage.
 
-    Each stays as far behind the best usable variant, in χ², as it was before conditioning.
+    Examples
+    --------
+    >>> ld = LD.from_matrix([[1, 0.95, 0], [0.95, 1, 0], [0, 0, 1]])
+    >>> adjust([7.0, 6.9, 0.3], 0.02, ld).adjusted.indices
+    array([0, 1])
     """
-    best = np.flatnonzero(usable)[alone.pip[usable].argmax()]
-    squares = signal.z[signal.top] ** 2 - (alone.z[best] ** 2 - alone.z**2)
-    z = np.where(usable, signal.z, np.copysign(np.sqrt(np.maximum(squares, 0)), alone.z))
-    se = np.where(usable, signal.se, alone.se * signal.se[signal.top] / alone.se[signal.top])
-    return single_signal(z, se, alone.log_weights, prior_sd, signal.ld)
+    options = ModelOptions.of(
+        {"level": level, "prior_sd": prior_sd, "coverage_model": model, "replicates": replicates}
+    )
+    z, se, weights = as_locus(z, se, weights)
+    locus = None if ld is None else _locus(z, se, weights, ld)
+    if locus is None or model == "published":
+        return simulate_coverage(
+            single_effect(z, se, weights, prior_sd), z, se, ld, level=level, mean_z=mean_z,
+            replicates=replicates, seed=seed, given_size=given_size, threads=threads,
+        )  # fmt: skip
+    require(mean_z is None, '`mean_z` is for `model="published"`. The default model needs none.')
+    with one_blas_thread():
+        finding = fine_map(
+            locus, prior_for(options), options, np.random.default_rng(seed)
+        ).findings[0]
+    expected = finding.effect.mean[0] if finding.effect else z[finding.top]
+    kept = finding.curve
+    curve = None if kept is None else lambda at: np.interp(at, kept[0], kept[1])
+    without_ld = min(float(finding.pip[~locus.studies[0].ld.known].sum()), 1.0)
+    return Adjustment(
+        finding.pip, finding.prior_sd, finding.standard, finding.adjusted, without_ld,
+        float(abs(expected)), finding.capped, curve,
+    )  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Fit:
-    z: FloatArray
-    se: FloatArray
-    log_weights: FloatArray
-    ld: LD
-    prior_sd: float | None
-
-    def effect(self, others: list[_Effect], among: FloatArray | float = 0.0) -> _Effect:
-        """The best single effect on z, once the others' expected genotypes are regressed out."""
-        z, se, left = self.z, self.se, np.ones(len(self.z))
-        if others:
-            directions = np.array([other.direction for other in others], dtype=np.float64)
-            columns = np.array([other.column for other in others], dtype=np.float64)
-            scores = np.array([other.score for other in others])
-            gram = directions @ directions.T
-            np.fill_diagonal(gram, 1 + 1e-6)  # Whichever variant an effect is, its length is 1.
-            inverse = np.linalg.inv(gram)
-            sizes = inverse @ scores
-            left = np.maximum(1 - np.einsum("ij,ij->j", inverse @ columns, columns), 1e-6)
-            spread = self._spread(left, sizes @ scores)
-            z, se = (z - sizes @ columns) / spread, se * spread / left
-        signal = single_signal(z, se, self.log_weights + among, self.prior_sd)
-        support = np.flatnonzero(signal.pip > _NEGLIGIBLE_PIP * signal.pip.max())
-        mix = np.copysign(signal.pip[support], z[support]) / signal.pip[support].sum()
-        direction = self.ld.mixed(support, mix)
-        return _Effect(
-            signal, direction, self.ld.factor @ direction, mix @ self.z[support], left[signal.top]
-        )
-
-    def grown(self, effects: list[_Effect], most: int) -> tuple[list[_Effect], bool]:
-        """Add effects while what is left supports one. Also says if it contradicts the LD."""
-        while len(effects) < most:
-            new, count = self.effect(effects), len(effects)
-            if new.signal.log_bayes_factor < _TO_ADD:
-                break
-            if new.left < _COLLINEAR:
-                return effects, new.signal.log_bayes_factor > _CONTRADICTION
-            effects = self.refitted([*effects, new])
-            if len(effects) <= count:
-                break
-        return effects, False
-
-    def better_start(self, effects: list[_Effect]) -> _Effect | None:
-        """A variant that makes a better pair than any fitted one does.
-
-        Two causes with opposite effects can hide behind variants that tag their difference, and
-        adding one effect at a time never leaves those.
-        """
-        usable = np.isfinite(self.log_weights)
-        strong = np.flatnonzero(usable & (np.abs(self.z) > _LEAST_START_Z))
-        strong = strong[np.argsort(-np.abs(self.z[strong]), kind="stable")]
-        tops = [effect.signal.top for effect in effects]
-        starts = np.append(tops, strong[:: len(strong) // _STARTS + 1])
-        r, own = self.ld.correlations(starts), self.z[starts, None].astype(np.float32)
-        left = np.maximum(1 - r * r, 0)
-        partners = (self.z.astype(np.float32) - r * own) / self._spread(left, own**2)
-        pairs = own[:, 0] ** 2 + (partners**2 * (usable & (left > _COLLINEAR))).max(axis=1)
-        if pairs.max() < pairs[: len(tops)].max() + _BETTER_PAIR:
-            return None
-        return self.effect(
-            [], np.where(np.arange(len(self.z)) == starts[pairs.argmax()], 0, -np.inf)
-        )
-
-    def improves(self, new: list[_Effect], old: list[_Effect]) -> bool:
-        """Whether `new` explains more χ² than its further effects would by chance."""
-
-        def explained(effects: list[_Effect]) -> float:
-            tops = np.array([effect.signal.top for effect in effects])
-            rows = self.ld.rows(tops)
-            return float(
-                self.z[tops]
-                @ np.linalg.solve(rows @ rows.T + 1e-3 * np.eye(len(tops)), self.z[tops])
-            )
-
-        gain = (explained(new) - explained(old)) / self._spread(np.ones(1), explained(old))[0] ** 2
-        return len(new) > 1 and gain > (len(new) - len(old)) * 2 * (
-            math.log(len(self.z)) + TO_REPORT
-        )
-
-    def _spread(self, left: FloatArray, fitted: Any) -> FloatArray:
-        """The SD of a residual z. A panel of n people errs by 1/√n, times the effects fitted."""
-        proxies = _PROXY_VARIANCE + _PROXY_SHARE**2 * fitted
-        return np.sqrt(left * (1 + fitted / self.ld.samples) + proxies)
-
-    def refitted(self, effects: list[_Effect]) -> list[_Effect]:
-        """Refit each effect given the others until none moves, dropping any that loses support."""
-        unmoved, turn = 1, 0
-        for _ in range(_SWEEPS * len(effects)):
-            turn %= len(effects)
-            old, new = effects[turn], self.effect(effects[:turn] + effects[turn + 1 :])
-            if len(effects) > 1 and (
-                new.signal.log_bayes_factor < _TO_STAY or new.left < _COLLINEAR
-            ):
-                del effects[turn]
-                unmoved = 0
-                continue
-            effects[turn] = new
-            moved = np.abs(new.signal.pip - old.signal.pip).sum() > _SETTLED
-            unmoved, turn = 1 if moved else unmoved + 1, turn + 1
-            if unmoved >= len(effects):
-                break
-        return effects
+def _locus(z: FloatArray, se: FloatArray, weights: FloatArray, ld: LD) -> Locus:
+    require(
+        len(ld) == len(z),
+        f"z has {len(z):,} variants, but the LD has {len(ld):,}. "
+        "Genotypes go in as variants × samples.",
+    )
+    # The most precise variant is taken to be a common one.
+    heterozygosity = np.maximum(0.5 * (se.min() / se) ** 2, 1e-6)
+    study = Study(
+        z=z, share=np.ones(len(z)), weight=heterozygosity, ld=ld, heterozygosity=heterozygosity,
+        error=1 / ld.samples,
+    )  # fmt: skip
+    return Locus(
+        z=z, se=se, weights=weights, heterozygosity=heterozygosity, studies=[study],
+        positions=np.arange(len(z)) * (10**6 // _VARIANTS_PER_MB),
+        megabases=len(z) / _VARIANTS_PER_MB,
+    )  # fmt: skip

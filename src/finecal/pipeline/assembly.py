@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from finecal.effects.correct import describe_default
-from finecal.errors import Notes, naming
+from finecal.errors import Notes, listed, naming
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.pipeline.estimates import Estimates
@@ -21,7 +21,10 @@ from finecal.reference.panel import Panel
 from finecal.regions import Region, RegionSet
 from finecal.results.derived import with_derived
 from finecal.results.provenance import Record, fingerprint, provenance
-from finecal.results.shortlist import shortlist
+from finecal.results.shortlist import ranked
+
+# In fewer people, the error in LD beside a signal with z of 10 is more than the noise itself.
+_SMALL_PANEL = 100
 
 
 def describe_run(
@@ -59,7 +62,7 @@ def assemble(
     tables = dict(fits.tables) | {
         "excluded": _with_rejected(fits.tables["excluded"], gwas, loci.regions),
         "signals": with_nearest_genes(fits.tables["signals"], inputs.genes),
-        "shortlist": shortlist(fits.tables["variants"]),
+        "shortlist": ranked(fits.tables["shortlist"]),
         "studies": studies_table(fits.tables["signals"], gwas),
         "manhattan": survey.manhattan,
         "qq": survey.qq,
@@ -72,7 +75,8 @@ def assemble(
             f"No variant has p < {options.model.alpha:g}, so there is no locus. Try `region`."
         )
     else:
-        describe_default(survey.discovery, notes)
+        if not inputs.panels:
+            describe_default(survey.discovery, notes)
         tables |= _without_doubtful_alleles(tables, gwas, notes)
         if not inputs.panels:
             notes.add(
@@ -80,6 +84,7 @@ def assemble(
                 "and adjust the sets."
             )
     record = record | {
+        "panels": _with_fits(record["panels"], fits.panels, inputs.panels, notes),
         "counts": {
             "variants": len(gwas.light),
             "significant": len(survey.significant),
@@ -92,6 +97,34 @@ def assemble(
         "notes": list(notes),
     }
     return with_derived(Result.of(tables, record))
+
+
+def _with_fits(
+    described: Sequence[Record], fits: pl.DataFrame, panels: Sequence[Panel], notes: Notes
+) -> list[Record]:
+    """Each panel's record, with how it fitted the loci. The user is told where it did not."""
+    for (test,), loci in fits.drop_nulls("mismatch").group_by("mismatch", maintain_order=True):
+        places = listed(loci["locus"].unique(maintain_order=True))
+        notes.add(f"The LD panel cannot serve at {places}: {test}.")
+    records = []
+    for record, panel in zip(described, dict.fromkeys(panels), strict=True):
+        own = fits.filter(pl.col("study").is_in([k for k, p in enumerate(panels) if p is panel]))
+        in_sample, error = own.select(
+            pl.col("in_sample").mean() > 0.5, pl.col("error").median()
+        ).row(0)
+        worth = round(1 / error) if error else None
+        records.append(record | {"in_sample": bool(in_sample), "effective_samples": worth})
+        if worth and worth < record["samples"] / 2:
+            notes.add(
+                f"{record['file']} fits the study only as a panel of about {worth:,} people would. "
+                "Sets were widened to allow for that."
+            )
+        elif worth and worth < _SMALL_PANEL:
+            notes.add(
+                f"{record['file']}: a panel of {worth} people is too small to separate signals "
+                "well, so one that lies beside a stronger signal may be missed."
+            )
+    return records
 
 
 def _with_rejected(excluded: pl.DataFrame, gwas: Gwas, loci: Sequence[Region]) -> pl.DataFrame:
@@ -111,7 +144,8 @@ def _without_doubtful_alleles(
     if doubt := gwas.readings[0].layout.doubt:
         notes.add(f"{doubt} The sets do not depend on it. Until then, alleles are NA.")
         unnamed = dict.fromkeys(("effect_allele", "other_allele"), pl.lit(None, pl.String))
-        return {name: tables[name].with_columns(**unnamed) for name in ("signals", "variants")}
+        named = ("signals", "variants", "shortlist")
+        return {name: tables[name].with_columns(**unnamed) for name in named}
     if tables["signals"]["beta"].count() and not tables["signals"]["effect_allele"].count():
         notes.add(
             f"{gwas.name}: no column says which allele the effects are for. Name it with "

@@ -1,98 +1,204 @@
-"""A locus's rows and the panels' LD, as the arrays that fine-mapping takes."""
+"""A locus's candidates: one table of the file's variants and the panels', and its arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from finecal.arrays import BoolArray, FloatArray
-from finecal.finemap import trust, uneven
+from finecal.alleles import Alignment, align
+from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.finemap.candidates.misfit import frequency_gap, is_in_sample, other_population
+from finecal.finemap.candidates.shares import errors_for_all, sample_shares, whole_weights
+from finecal.finemap.candidates.study import Study
 from finecal.finemap.locus import Locus
-from finecal.ld import LD
-from finecal.meta.pooling import inverse_variance
-from finecal.reference.panel import Match, Panel
-from finecal.regions import MHC
+from finecal.ld import LD, from_block
+from finecal.options.run import RunOptions
+from finecal.reference.annotations import Annotation, prior_weights
+from finecal.reference.panel import Panel
+from finecal.regions import MHC, Region
 from finecal.sumstats.complete import effective_n, first_known, minor_frequency, z_size
 
-_REASONS = np.array(
-    [
-        "not in the LD panel",
-        "alleles differ from the LD panel's",
-        "does not vary in the LD panel",
-        "strand or sign unknown, so not conditioned on",
-        None,
-    ]
-)
+# With fewer copies in the panel than this, an untested variant's LD is mostly chance.
+_FEWEST_COPIES = 5
+# No two candidates are taken to lie closer than this on average, when a locus's length is measured.
+_LEAST_SPACING = 100
+_REASONS = [
+    "not in the LD panel",
+    "alleles differ from the LD panel's",
+    "does not vary in the LD panel",
+    None,
+]
+_SITE = ("chrom", "pos", "id", "effect_allele", "other_allele", "eaf")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Gathered:
+class Candidates:
+    table: pl.DataFrame
+    """The GWAS's columns, in order of position, with `tested` and a `reason` for having no LD."""
     locus: Locus
-    reasons: NDArray[Any]
-    """Why each variant is left out of a step, or None."""
+    in_mhc: bool
+    unsigned: bool
+    """Whether most z have no sign that the panel's alleles can be matched to."""
+    in_sample: Sequence[bool]
+    """For each study, whether the panel is its own people."""
 
 
-def gather(rows: pl.DataFrame, panels: Sequence[Panel], weights: FloatArray, rule: str) -> Gathered:
-    """`panels` has one entry per study, or none. `rule` is for uneven sample size."""
-    maf, n = minor_frequency(rows), effective_n(rows)
-    stated, se = rows["z"].to_numpy(), rows["se"].to_numpy()
-    z = reported = first_known(stated, z_size(rows))
-    shares, signed = uneven.sample_shares(n), np.isfinite(stated)
-    ld, foreign, reasons = None, False, np.full(len(rows), None)
-    if panels:
-        by_panel = {panel: panel.match(rows) for panel in dict.fromkeys(panels)}
-        matches = [by_panel[panel] for panel in panels]
-        ld, frequency = matches[0].ld, matches[0].frequency
-        if len(matches) > 1:
-            z, se, shares, ld, frequency = _pooled(rows, matches, rule == "impute")
-        signed &= ld.known & np.all([m.signed | ~m.ld.known for m in matches], axis=0)
-        foreign = trust.other_ancestry(maf, se * np.sqrt(shares), frequency, ld.samples)
-        reasons = _reasons(matches, ld.known, signed)
-    if rule == "rescale":
-        z, se = uneven.rescale(z, se, shares)
-    elif rule == "impute" and len(panels) == 1 and ld is not None and not foreign:
-        z, se = uneven.complete_from_proxies(z, se, shares, ld, signed)
-    lead = rows["pos"][int(np.abs(z).argmax())]
+@dataclass(frozen=True, slots=True, eq=False)
+class _Reference:
+    """A panel over the candidates, for their effect alleles."""
+
+    ld: LD
+    frequency: FloatArray
+    settled: BoolArray
+    found: BoolArray
+    site_found: BoolArray
+
+
+def gather(
+    region: Region,
+    rows: pl.DataFrame,
+    panels: Sequence[Panel],
+    annotations: Sequence[Annotation],
+    options: RunOptions,
+    human: bool,
+) -> Candidates:
+    """`panels` has one entry for each study, or none."""
+    rows = rows.with_columns(size=z_size(rows), tested=True)
+    rarest = min(own.min_maf or 0 for own in options.reading)
+    table, by_panel = _union(region, rows, [*dict.fromkeys(panels)], rarest)
+    references = [by_panel[panel] for panel in panels]
+    z = first_known(table["z"].to_numpy(), table["size"].to_numpy())
+    maf, se = minor_frequency(table), table["se"].to_numpy()
+    in_panel = np.fmax.reduce([np.fmin(r.frequency, 1 - r.frequency) for r in references] or [maf])
+    heterozygosity, se = errors_for_all(se, first_known(maf, in_panel))
+
+    studies, unsigned, in_sample, mismatch = [], [], [], None
+    for number, reference in enumerate(references):
+        own_z, weight, own_se, own_maf, n = _of_study(table, number, len(references), z)
+        ld, frequency = reference.ld, reference.frequency
+        gap, people = (
+            frequency_gap(own_maf, frequency),
+            _largest(_column(table, "n", number, len(references))),
+        )
+        in_sample.append(options.panels[number].in_sample or is_in_sample(gap, people, ld.samples))
+        mismatch = mismatch or other_population(gap, ld.samples)
+        there = np.maximum(first_known(2 * frequency * (1 - frequency), heterozygosity), 1e-6)
+        share = sample_shares(n, own_se, own_maf, frequency, ld.samples)
+        by_size = len(references) > 1 and np.isnan(own_se).all()
+        whole = whole_weights(weight / share, np.ones(len(z)) if by_size else there) * (
+            ld.known | (weight > 0)
+        )
+        error = 0.0 if in_sample[-1] else 1 / ld.samples
+        studies.append(
+            Study(z=own_z, share=share, weight=whole, ld=ld, heterozygosity=there, error=error)
+        )
+        unsigned.append(table["z"].is_null().to_numpy() | ~reference.settled)
+
+    positions, tested = table["pos"].to_numpy(), table["tested"].to_numpy()
+    lead = int(positions[np.nanargmax(np.abs(z))])
+    in_mhc = human and bool(MHC.overlaps(region.chrom, lead, lead))
+    usable = [study.usable for study in studies]
+    no_signs = bool(np.sum(np.logical_and(unsigned, usable)) > np.sum(usable) / 2)
+    quantitative = len(references) == 1 and not (
+        "n_effective" in rows and rows["n_effective"].count()
+    )
     locus = Locus(
         z=z,
         se=se,
-        weights=weights,
-        ld=ld,
-        signed=signed,
-        other_ancestry=foreign,
-        sample_shares=shares,
-        reported_z=reported,
-        het_p=rows["het_p"].to_numpy() if "het_p" in rows else np.full(len(rows), np.nan),
-        in_mhc=bool(MHC.overlaps(rows["chrom"][0], lead, lead)),
+        weights=prior_weights(table, annotations),
+        heterozygosity=heterozygosity,
+        positions=positions,
+        megabases=max(int(np.ptp(positions)), _LEAST_SPACING * len(z)) / 1e6,
+        studies=studies,
+        unsigned=np.array(unsigned),
+        people=_people(table["n"].to_numpy(), z) if quantitative else math.inf,
+        one_signal=in_mhc or no_signs,
+        mismatch=mismatch,
     )
-    return Gathered(locus, reasons)
+    reasons = pl.Series("reason", _REASONS, pl.String).gather(_reasons(references, tested))
+    return Candidates(table.with_columns(reasons), locus, in_mhc, no_signs, in_sample)
 
 
-def _reasons(matches: list[Match], known: BoolArray, signed: BoolArray) -> NDArray[Any]:
-    site = np.any([match.site_found for match in matches], axis=0)
-    found = np.any([match.found for match in matches], axis=0)
-    return _REASONS[np.select([~site, ~found, ~known, ~signed & signed.any()], [0, 1, 2, 3], 4)]
+def _union(
+    region: Region, rows: pl.DataFrame, panels: Sequence[Panel], rarest: float
+) -> tuple[pl.DataFrame, dict[Panel, _Reference]]:
+    """The file's rows and the panels' other variants, in order of position."""
+    table, read = rows, []
+    for panel in panels:
+        variants, ld = panel.read(region)
+        # Another panel's frequencies may be another population's, and say nothing of strand.
+        pairs = align(table.with_columns(pl.when("tested").then("eaf")), variants, ["pos"])
+        frequency = variants["eaf"].to_numpy()
+        least = max(rarest, _FEWEST_COPIES / (2 * ld.samples))
+        new = ld.known & ~(np.minimum(frequency, 1 - frequency) < least * (1 - 1e-6))
+        new[pairs.targets] = False
+        added = np.flatnonzero(new)
+        read.append((ld, frequency, pairs, len(table), added))
+        if len(added):
+            untested = variants[added].select(*_SITE, tested=False)
+            table = pl.concat([table, untested], how="diagonal_relaxed", rechunk=True)
+    order = np.argsort(table["pos"].to_numpy(), kind="stable")
+    references = {panel: _reference(order, *own) for panel, own in zip(panels, read, strict=True)}
+    return (table[order] if len(table) > len(rows) else table), references
 
 
-def _pooled(
-    rows: pl.DataFrame, matches: list[Match], impute: bool
-) -> tuple[FloatArray, FloatArray, FloatArray, LD, FloatArray]:
-    """z, se, shares of the sample, LD and the panels' frequency, for a meta-analysis."""
-    z, se, studies = rows["z"].to_numpy(), rows["se"].to_numpy(), range(len(matches))
-    each_z = np.array([rows[f"z_{study}"].to_numpy() for study in studies])
-    weights = np.array([rows[f"weight_{study}"].to_numpy() for study in studies])
-    lds = [match.ld for match in matches]
-    frequencies = np.array([match.frequency for match in matches])
-    # Where z-scores were pooled, the weights are sample sizes, whatever the frequency.
-    by_size = np.allclose(weights.sum(axis=0), effective_n(rows))
-    variances = np.full(weights.shape, 0.5) if by_size else 2 * frequencies * (1 - frequencies)
-    full, own = uneven.full_weights(weights, lds, variances), weights.sum(axis=0)
-    if impute:
-        signed = np.array([match.signed for match in matches])
-        z, _, weights = uneven.complete_studies(each_z, weights, full, lds, signed)
-    frequency = inverse_variance(np.nan_to_num(frequencies), full * np.isfinite(frequencies))[0]
-    ld = LD.combine(lds, weights, None if impute else full)
-    return z, se * np.sqrt(own / weights.sum(axis=0)), own / full.sum(axis=0), ld, frequency
+def _reference(
+    order: IntArray, ld: LD, frequency: FloatArray, pairs: Alignment, first: int, added: IntArray
+) -> _Reference:
+    """The table had `first` rows when these of the panel's variants were `added` to it."""
+    at = np.append(pairs.rows, first + np.arange(len(added)))
+
+    def spread(matched: object, own: object, rest: object, at: IntArray = at) -> np.ndarray:
+        full = np.full(len(order), rest)
+        full[at[: len(pairs.rows)]], full[at[len(pairs.rows) :]] = matched, own
+        return full[order]
+
+    targets, signs = spread(pairs.targets, added, 0), spread(pairs.signs, 1, 0)
+    if not len(ld):
+        ld, frequency = from_block(np.zeros((1, 1), dtype=np.float32), ld.samples), np.zeros(1)
+    frequency = np.select(
+        [signs > 0, signs < 0], [frequency[targets], 1 - frequency[targets]], np.nan
+    )
+    sites = np.isin(order, pairs.same_site)
+    return _Reference(
+        ld.take(targets, signs), frequency, spread(pairs.settled, True, False), signs != 0, sites
+    )
+
+
+def _column(table: pl.DataFrame, name: str, study: int, studies: int) -> FloatArray:
+    return table[f"{name}_{study}" if studies > 1 else name].cast(pl.Float64).to_numpy()
+
+
+def _of_study(
+    table: pl.DataFrame, study: int, studies: int, pooled: FloatArray
+) -> tuple[FloatArray, ...]:
+    """One study's z, weight, se, minor frequency and N. It lacks a variant at weight 0."""
+    se, tested = _column(table, "se", study, studies), table["tested"].to_numpy()
+    if studies == 1:
+        maf = np.where(tested, minor_frequency(table), np.nan)
+        return pooled, np.nan_to_num(se**-2), se, maf, effective_n(table)
+    z, weight, eaf, n = (
+        _column(table, name, study, studies) for name in ("z", "weight", "eaf", "n")
+    )
+    weight = np.nan_to_num(weight)
+    return np.where(weight > 0, z, np.nan), weight, se, np.minimum(eaf, 1 - eaf), n
+
+
+def _largest(values: FloatArray) -> float:
+    return float(np.fmax.reduce(values))
+
+
+def _people(n: FloatArray, z: FloatArray) -> float:
+    """N, unless it is unknown, or so small that one variant would explain nearly all the trait."""
+    return _largest(n) if _largest(z * z) < 9 * _largest(n) else math.inf
+
+
+def _reasons(references: Sequence[_Reference], tested: BoolArray) -> IntArray:
+    if not references:
+        return np.full(len(tested), 3)
+    site = np.any([reference.site_found for reference in references], axis=0)
+    found = np.any([reference.found for reference in references], axis=0)
+    known = np.any([reference.ld.known for reference in references], axis=0)
+    return np.select([known | ~tested, found, site], [3, 2, 1], 0)

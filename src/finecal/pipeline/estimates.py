@@ -1,36 +1,44 @@
-"""What the loci's model learns from the rest of the file."""
+"""What the loci's model learns from the whole file: the prior, and annotations' folds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from finecal.arrays import FloatArray
-from finecal.finemap.background import estimate_background, ld_scores
+from finecal.errors import InputError
 from finecal.finemap.enrichment import Tally, estimate_folds
-from finecal.finemap.locus import Trait, trusted_signals
-from finecal.options.model import ModelOptions
-from finecal.parallel import in_order
-from finecal.pipeline.candidates import gather
+from finecal.finemap.fit import fine_map, prior_for
+from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, learn
+from finecal.finemap.model.prior import Prior
+from finecal.finemap.preparation import prepare
+from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import Gwas
-from finecal.pipeline.loci import MOST_VARIANTS, Loci
+from finecal.pipeline.loci import Loci
+from finecal.pipeline.scene import Scene
 from finecal.pipeline.survey import Survey
-from finecal.reference.annotations import Annotation, note_unused, prior_weights
+from finecal.reference.annotations import Annotation, note_unused
 from finecal.reference.panel import Panel
-from finecal.sumstats.complete import z_size
+from finecal.reference.windows import fixed_sample
+from finecal.regions import Region, RegionSet
+
+# A panel that has under this share of the file's variants in a window lies elsewhere.
+_LEAST_MATCHED = 0.25
+# The prior is learned with every example's R in memory, which this holds to 16 MB for each.
+_MOST_CANDIDATES = 2000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Estimates:
-    trait: Trait
+    prior: Prior
     annotations: Sequence[Annotation]
     """Each with its fold."""
 
     def record(self) -> dict[str, object]:
         annotations = [annotation.record() for annotation in self.annotations]
-        return {"background": self.trait.background, "annotations": annotations}
+        return {"prior": self.prior.record(), "annotations": annotations}
 
 
 def estimate(
@@ -39,36 +47,67 @@ def estimate(
     loci: Loci,
     survey: Survey,
     annotations: Sequence[Annotation],
-    options: ModelOptions,
+    options: RunOptions,
     context: Context,
 ) -> Estimates:
-    def scores(rows: pl.DataFrame) -> FloatArray:
-        return ld_scores(z_size(rows), panels[0].match(rows).ld)
-
-    windows = list(in_order(scores, gwas.rows(loci.windows), context.threads))
-    extent = survey.discovery.extent
-    trait = Trait(
-        effects=survey.discovery.mixture,
-        background=estimate_background(windows, survey.mean_chi2),
-        top_hits=extent.top_hits and not extent.region,
-    )
+    scene, prior = Scene(gwas, panels, annotations, options), prior_for(options.model)
+    if panels and loci.regions and not survey.discovery.extent.cut:
+        context.progress("Learning the prior", 0, None)
+        prior = _learned(scene, loci, prior, context.threads)
     note_unused(annotations, loci.regions, context.notes)
-    unknown = [annotation for annotation in annotations if annotation.fold is None]
+    return Estimates(prior, _with_folds(scene, loci, prior, context))
+
+
+def _learned(scene: Scene, loci: Loci, built_in: Prior, threads: int) -> Prior:
+    """Loci were selected, so they teach the prior only together with the rest of the file."""
+    gwas, model = scene.gwas, scene.options.model
+    windows = loci.windows if all(panel.source.teaches_prior for panel in scene.panels) else []
+    inside = gwas.store.count(RegionSet(loci.regions))
+    outside = len(gwas.light) - inside
+    chosen = [*fixed_sample(loci.regions), *windows]
+    length = sum(region.end - region.start for region in chosen) / 1e6
+    if length < BUILT_IN_MEGABASES or (outside > inside and not windows):
+        return built_in
+
+    def example(region: Region, rows: pl.DataFrame) -> tuple[Example, int] | None:
+        with suppress(InputError):  # A locus will report it, and a window does not matter.
+            locus = scene.candidates(region, rows).locus
+            matched = np.any([study.usable for study in locus.studies], axis=0).sum()
+            if matched > _LEAST_MATCHED * len(rows) and not (locus.one_signal or locus.mismatch):
+                prepared = prepare(locus, 1.0, model.uneven)
+                if len(prepared.core) <= _MOST_CANDIDATES:
+                    selected = region not in windows
+                    return Example.of(prepared, model.prior_sd, selected=selected), len(rows)
+        return None
+
+    found = zip(chosen, scene.each(example, chosen, threads), strict=True)
+    usable = [(region in windows, *pair) for region, pair in found if pair]
+    seen = [sum(count for quiet, _, count in usable if quiet == kind) for kind in (False, True)]
+    if not usable or (outside > inside and not seen[True]):
+        return built_in
+    stands_for = np.array([(outside if quiet else inside) / seen[quiet] for quiet, _, _ in usable])
+    return learn([example for _, example, _ in usable], stands_for, built_in, threads)
+
+
+def _with_folds(scene: Scene, loci: Loci, prior: Prior, context: Context) -> Sequence[Annotation]:
+    unknown = [annotation for annotation in scene.annotations if annotation.fold is None]
     if not unknown:
-        return Estimates(trait, annotations)
+        return scene.annotations
+    model = replace(scene.options.model, coverage_model="selection", replicates=100)
 
-    def tally(rows: pl.DataFrame) -> list[Tally]:
-        if len(rows) > MOST_VARIANTS:
-            return []
-        locus = gather(rows, panels, prior_weights(rows, annotations), options.uneven).locus
-        annotated = np.column_stack([annotation.regions.holds(rows) for annotation in unknown])
-        signals = trusted_signals(locus, options)[0]
-        return [Tally.of(annotated, signal.pip, signal.weights) for signal in signals]
+    def tally(region: Region, rows: pl.DataFrame) -> list[Tally]:
+        with suppress(InputError):  # The locus will report it.
+            candidates = scene.candidates(region, rows)
+            locus, table = candidates.locus, candidates.table
+            annotated = np.column_stack([annotation.regions.holds(table) for annotation in unknown])
+            findings = fine_map(locus, prior, model, np.random.default_rng(0)).findings
+            return [Tally.of(annotated, finding.pip, locus.weights) for finding in findings]
+        return []
 
-    by_locus = in_order(tally, gwas.rows(loci.regions), context.threads)
-    folds = estimate_folds([one for locus in by_locus for one in locus], len(unknown)).tolist()
+    tallies = [one for locus in scene.each(tally, loci.regions, context.threads) for one in locus]
     fitted = {}
-    for annotation, (fold, low, high) in zip(unknown, folds, strict=True):
+    for annotation, row in zip(unknown, estimate_folds(tallies, len(unknown)), strict=True):
+        fold, low, high = row.tolist()
         fitted[annotation] = replace(annotation, fold=fold, interval=(low, high))
         context.notes.add(f"{annotation.path}: enrichment is {fold:.1f} ({low:.1f} to {high:.1f}).")
-    return Estimates(trait, [fitted.get(annotation, annotation) for annotation in annotations])
+    return [fitted.get(annotation, annotation) for annotation in scene.annotations]

@@ -8,28 +8,33 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from finecal.effects.discovery import Discovery
 from finecal.errors import InputError, counted, described, log
-from finecal.finemap.locus import fine_map
-from finecal.options.model import ModelOptions
-from finecal.parallel import Budget, in_order
-from finecal.pipeline.candidates import gather
+from finecal.finemap.fit import fine_map
+from finecal.finemap.model.prior import Prior
 from finecal.pipeline.context import Context
-from finecal.pipeline.estimates import Estimates
-from finecal.pipeline.gwas import Gwas
-from finecal.pipeline.loci import Loci, check_size
-from finecal.pipeline.tabulation import LocusRows, failed_rows, join_loci, locus_rows
-from finecal.reference.annotations import prior_weights
-from finecal.reference.panel import Panel
+from finecal.pipeline.scene import Scene
+from finecal.pipeline.tabulation import Tables, failed_tables, join_loci, locus_tables
+from finecal.pipeline.verdicts import judge
 from finecal.regions import Region
 from finecal.results.folder import Checkpoints
 
-# Loci run side by side only while their genotypes stay under this many for each thread.
-_GENOTYPES_PER_THREAD = 10**8
+_PANEL_FITS = pl.Schema(
+    {
+        "locus": pl.String,
+        "study": pl.Int64,
+        "in_sample": pl.Boolean,
+        "error": pl.Float64,
+        "mismatch": pl.String,
+    }
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Fits:
     tables: Mapping[str, pl.DataFrame]
+    panels: pl.DataFrame
+    """How each study's panel fitted at each locus."""
     failures: Mapping[str, str]
     """Why each locus that failed did."""
     tracebacks: Mapping[str, str]
@@ -37,37 +42,34 @@ class Fits:
 
 
 def fit_loci(
-    gwas: Gwas,
-    panels: Sequence[Panel],
-    loci: Loci,
-    estimates: Estimates,
-    options: ModelOptions,
+    scene: Scene,
+    regions: Sequence[Region],
+    prior: Prior,
+    discovery: Discovery,
     checkpoints: Checkpoints | None,
     context: Context,
 ) -> Fits:
-    budget, regions = Budget(_GENOTYPES_PER_THREAD * context.threads), loci.regions
-    samples = sum(panel.samples for panel in panels)
+    numbers = {region: number for number, region in enumerate(regions)}
     resumed: list[int] = []
     errors: dict[int, Exception] = {}
 
-    def locus(task: tuple[int, pl.DataFrame]) -> LocusRows:
-        number, rows = task
+    def locus(region: Region, rows: pl.DataFrame) -> Tables:
+        number = numbers[region]
         if checkpoints and (found := checkpoints.finished(number)):
             resumed.append(number)
             return found
         try:
-            with budget.spend(len(rows) * samples):
-                found = fit_locus(regions[number], rows, panels, estimates, options)
+            found = fit_locus(scene, region, rows, prior, discovery)
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # They hold the locus's genotypes.
             errors[number] = error
-            return failed_rows(regions[number], rows)
+            return failed_tables(region, rows)
         if checkpoints:
             checkpoints.keep(number, found)
         return found
 
     parts = []
-    for found in in_order(locus, enumerate(gwas.rows(regions)), context.threads, ahead=8):
+    for found in scene.each(locus, regions, context.threads):
         parts.append(found)
         context.progress("Fine-mapping", len(parts), len(regions))
     if errors and len(errors) == len(regions):
@@ -78,21 +80,26 @@ def fit_loci(
     bugs = {region: error for region, error in failed.items() if not isinstance(error, InputError)}
     return Fits(
         join_loci(parts),
+        pl.concat(
+            [_PANEL_FITS.to_frame(), *(part["panels"] for part in parts if "panels" in part)]
+        ),
         {region: described(error) for region, error in failed.items()},
         {region: "".join(traceback.format_exception(error)) for region, error in bugs.items()},
     )
 
 
 def fit_locus(
-    region: Region,
-    rows: pl.DataFrame,
-    panels: Sequence[Panel],
-    estimates: Estimates,
-    options: ModelOptions,
-) -> LocusRows:
-    check_size(region, len(rows))
-    gathered = gather(rows, panels, prior_weights(rows, estimates.annotations), options.uneven)
+    scene: Scene, region: Region, rows: pl.DataFrame, prior: Prior, discovery: Discovery
+) -> Tables:
+    candidates, model = scene.candidates(region, rows), scene.options.model
     # A locus's seed comes from its place, so other loci and their order do not change it.
-    seed = np.random.SeedSequence([options.seed, zlib.crc32(region.chrom.encode()), region.start])
-    findings, flipped = fine_map(gathered.locus, options, estimates.trait, seed)
-    return locus_rows(region, rows, gathered, findings, flipped)
+    rng = np.random.default_rng([model.seed, zlib.crc32(region.chrom.encode()), region.start])
+    fit = fine_map(candidates.locus, prior, model, rng)
+    verdicts = [judge(candidates, fit, each, discovery, scene.gwas.human) for each in fit.findings]
+    studies = fit.prepared.observed.studies if fit.prepared else candidates.locus.studies
+    panels = [
+        (str(region), number, own, study.error, fit.mismatch)
+        for number, (own, study) in enumerate(zip(candidates.in_sample, studies, strict=True))
+    ]
+    tables = locus_tables(region, candidates, fit, verdicts)
+    return tables | {"panels": pl.DataFrame(panels, _PANEL_FITS, orient="row")}

@@ -18,6 +18,8 @@ from finecal.regions import Region, RegionSet
 from finecal.sumstats.complete import z_size
 
 MOST_VARIANTS = 250_000
+# In less than this, most of what a window shows comes from causes outside it.
+_SHORTEST_WINDOW = 200_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,7 +36,25 @@ def find_loci(gwas: Gwas, survey: Survey, named: Sequence[Region], context: Cont
     ends = {"start": (position - FLANK).clip(1), "end": position + FLANK}
     flanked = survey.significant.select(pl.col("chrom").cast(pl.String), **ends)
     regions = _with_variants(named, gwas, context.notes) if named else list(RegionSet(flanked))
-    return Loci(regions, bool(named), survey.windows if regions else [])
+    taken = list(RegionSet(regions))
+    clear = (_longest_outside(window, taken) for window in (survey.windows if regions else ()))
+    windows = [window for window in clear if window and gwas.count(window)]
+    return Loci(regions, bool(named), windows)
+
+
+def _longest_outside(window: Region, loci: Sequence[Region]) -> Region | None:
+    """The loci are in order, and apart."""
+    near = [
+        at
+        for at in loci
+        if at.chrom == window.chrom and window.start <= at.end and at.start <= window.end
+    ]
+    starts, ends = (
+        [window.start, *(at.end + 1 for at in near)],
+        [*(at.start - 1 for at in near), window.end],
+    )
+    start, end = max(zip(starts, ends, strict=True), key=lambda piece: piece[1] - piece[0])
+    return Region(window.chrom, start, end) if end - start >= _SHORTEST_WINDOW else None
 
 
 def split_loci(

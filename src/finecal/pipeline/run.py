@@ -17,6 +17,7 @@ from finecal.pipeline.inputs import Inputs, open_inputs
 from finecal.pipeline.loci import find_loci, split_loci
 from finecal.pipeline.references import line_up
 from finecal.pipeline.result import Result
+from finecal.pipeline.scene import Scene
 from finecal.pipeline.survey import survey_file
 from finecal.results.contents import file_names
 from finecal.results.folder import Folder
@@ -84,8 +85,9 @@ def analyse(inputs: Inputs, options: RunOptions, context: Context, folder: Folde
     gwas = gwas.narrowed([*loci.regions, *loci.windows])
     inputs, gwas, panels, references = line_up(inputs, gwas, loci, options, context)
     loci = split_loci(loci, gwas, panels, options.model, context)
-    estimates = estimate(gwas, panels, loci, survey, inputs.annotations, options.model, context)
+    estimates = estimate(gwas, panels, loci, survey, inputs.annotations, options, context)
     record = describe_run(options, inputs, gwas, panels, survey, estimates) | references
     checkpoints = folder.checkpoints(fingerprint_of(record, inputs, gwas, loci)) if folder else None
-    fits = fit_loci(gwas, panels, loci, estimates, options.model, checkpoints, context)
+    scene = Scene(gwas, panels, estimates.annotations, options)
+    fits = fit_loci(scene, loci.regions, estimates.prior, survey.discovery, checkpoints, context)
     return assemble(record, fits, gwas, loci, survey, inputs, options, context)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from finecal.effects.discovery import Discovery
@@ -13,12 +12,11 @@ from finecal.options.model import ModelOptions
 from finecal.parallel import in_order
 from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import Gwas
+from finecal.reference.windows import WINDOW, fixed_sample, window
 from finecal.regions import MHC, Region
 from finecal.results.thinning import manhattan_points, qq_points
 
-_WINDOW, _WINDOWS, _FEWEST_IN_WINDOW = 400_000, 64, 20
-# χ² is summed in these parts of 1, as integers, so that no order of rows or threads changes it.
-_PARTS = 1024
+_FEWEST_IN_WINDOW = 20
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,9 +24,7 @@ class Survey:
     discovery: Discovery
     significant: pl.DataFrame
     windows: list[Region]
-    """Some of the windows that have no significant variant."""
-    mean_chi2: float
-    """In all such windows."""
+    """Some of the file's, chosen without regard to what is in them."""
     manhattan: pl.DataFrame
     qq: pl.DataFrame
     inflation: float
@@ -49,29 +45,23 @@ def survey_file(gwas: Gwas, options: ModelOptions, has_ld: bool, context: Contex
     discovery = Discovery(size, se, light.select("chrom", "pos"), critical)
     tasks: list[Callable[[], Any]] = [
         lambda: discovery.mixture,
-        lambda: _quiet_windows(light, critical, options.seed) if has_ld else ([], 1.0),
+        lambda: _windows(light, gwas.human) if has_ld else [],
         lambda: manhattan_points(light, gwas.spans),
         lambda: qq_points(size),
     ]
-    _, (windows, mean_chi2), manhattan, (qq, inflation) = in_order(lambda t: t(), tasks, threads)
+    _, windows, manhattan, (qq, inflation) = in_order(lambda t: t(), tasks, threads)
     significant = light[discovery.significant].drop_nulls(["chrom", "pos"])
-    return Survey(discovery, significant, windows, mean_chi2, manhattan, qq, inflation)
+    return Survey(discovery, significant, windows, manhattan, qq, inflation)
 
 
-def _quiet_windows(light: pl.DataFrame, critical: float, seed: int) -> tuple[list[Region], float]:
-    size = pl.col("size")
-    quiet = (
+def _windows(light: pl.DataFrame, human: bool) -> list[Region]:
+    filled = (
         light.lazy()
-        .group_by("chrom", pl.col("pos") // _WINDOW)
-        .agg(pl.len(), top=size.max(), chi2=(size * size * _PARTS).cast(pl.Int64).sum())
-        .filter(pl.col("len") >= _FEWEST_IN_WINDOW, pl.col("top") < critical)
+        .group_by("chrom", pl.col("pos") // WINDOW)
+        .len()
+        .filter(pl.col("len") >= _FEWEST_IN_WINDOW)
         .drop_nulls()
         .collect()
     )
-    windows = [Region(row[0], row[1] * _WINDOW, (row[1] + 1) * _WINDOW - 1) for row in quiet.rows()]
-    windows.sort(key=Region.order)
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(windows))[:_WINDOWS])
-    windows = [
-        w for w in map(windows.__getitem__, chosen) if not MHC.overlaps(w.chrom, w.start, w.end)
-    ]
-    return windows, float(quiet["chi2"].sum()) / _PARTS / max(float(quiet["len"].sum()), 1)
+    windows = fixed_sample(window(chrom, number) for chrom, number, _ in filled.rows())
+    return [w for w in windows if not (human and MHC.overlaps(w.chrom, w.start, w.end))]

@@ -1,5 +1,6 @@
 """A results folder: claimed before the work starts, resumable, and replaced only when whole."""
 
+import io
 import json
 import shutil
 from collections.abc import Iterable, Mapping
@@ -7,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Any
 
 import filelock
+import polars as pl
 
 from finecal import defaults
 from finecal.errors import InputError, require
@@ -26,14 +27,18 @@ class Checkpoints:
     path: Path
     called: Path
 
-    def finished(self, number: int) -> Any:
-        with suppress(OSError, ValueError):
-            return json.loads((self.path / f"{number}.json").read_bytes())
+    def finished(self, number: int) -> dict[str, pl.DataFrame] | None:
+        with suppress(OSError, pl.exceptions.PolarsError):
+            packed = pl.read_ipc((self.path / f"{number}.arrow").read_bytes())
+            return {column.name: column[0].struct.unnest() for column in packed}
         return None
 
-    def keep(self, number: int, found: object) -> None:
-        with replacing(self.path / f"{number}.json", called=self.called) as file:
-            file.write(json.dumps(found).encode())
+    def keep(self, number: int, tables: Mapping[str, pl.DataFrame]) -> None:
+        packed = pl.DataFrame([table.to_struct(name).implode() for name, table in tables.items()])
+        content = io.BytesIO()
+        packed.write_ipc(content, compression="lz4")
+        with replacing(self.path / f"{number}.arrow", called=self.called) as file:
+            file.write(content.getbuffer())
 
 
 class Folder:

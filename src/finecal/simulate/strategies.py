@@ -9,11 +9,12 @@ import polars as pl
 from finecal import defaults
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import require, require_choice
-from finecal.finemap import uneven as unevenly
-from finecal.finemap.coverage import adjust
+from finecal.finemap.candidates.completion import complete
+from finecal.finemap.candidates.shares import rescaling, shares_from_sizes, whole_weights
+from finecal.finemap.candidates.study import Study
 from finecal.finemap.posterior import posterior
 from finecal.finemap.sets import SMALL_SET, credible_set
-from finecal.finemap.signals import find_signals
+from finecal.finemap.signals import adjust, find_signals
 from finecal.ld import LD
 from finecal.normal import critical_z, neglog10p_of
 from finecal.simulate.design import Cause
@@ -22,6 +23,8 @@ from finecal.simulate.studies import Design, Draws
 STRATEGIES = ("lead", "r2>0.5", "r2>0.8", "r2>0.9", "standard", "adjusted")
 # Each trial's own error averages out over the trials, so it needs few replicates.
 _COVERAGE_REPLICATES = 200
+# A variant that would fall short of this with all the samples is not worth completing.
+_LEAST_CHI2 = 4.0
 
 
 def try_strategies(
@@ -67,7 +70,7 @@ def try_strategies(
                 yield credible_set(posterior(z, se, **shared_options), level=level).indices
             elif strategy == "adjusted":
                 yield adjust(
-                    z, se, ld, level=level, model=coverage_model, alpha=alpha,
+                    z, se, ld, level=level, model=coverage_model,
                     replicates=_COVERAGE_REPLICATES, seed=rng, threads=1, **shared_options,
                 ).adjusted.indices  # fmt: skip
             elif strategy == "separated":
@@ -163,8 +166,21 @@ def _analysed(draws: Draws, panels: list[LD], rule: str) -> Iterator[tuple[Float
     for replicate, (z, se) in enumerate(pooled):
         own = weights[:, replicate].astype(np.float64)
         if rule == "rescale":
-            yield unevenly.rescale(z, se, unevenly.sample_shares(sizes @ (own > 0)))
+            root = rescaling(shares_from_sizes(sizes @ (own > 0)))
+            yield z / root, se * root
             continue
-        scores = np.nan_to_num(draws.beta[:, replicate] / draws.se[:, replicate])
-        full = unevenly.full_weights(own, panels, variances)
-        yield unevenly.complete_studies(scores, own, full, panels, variances > 0)[:2]
+        scores = draws.beta[:, replicate] / draws.se[:, replicate]
+        studies = [
+            Study(
+                z=np.where(weight > 0, score, np.nan), share=np.ones(len(z)), ld=ld, error=0,
+                weight=whole_weights(weight, np.maximum(variance, 1e-9)) * (variance > 0),
+                heterozygosity=variance,
+            )
+            for score, weight, variance, ld in zip(scores, own, variances, panels, strict=True)
+        ]  # fmt: skip
+        whole, tested = sum(study.weight for study in studies), own.sum(axis=0)
+        lacking = (whole > tested * (1 + 1e-6)) & (z * z * whole > _LEAST_CHI2 * tested)
+        if (targets := np.flatnonzero(lacking)).size:
+            z, se, completed = z.copy(), se.copy(), complete(studies, targets, ~lacking[targets])
+            z[targets], se[targets] = completed.z, completed.information**-0.5
+        yield z, se

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from finecal.arrays import BoolArray, FloatArray, IntArray, Seed
-from finecal.finemap.replicate_kernel import score_block
+from finecal.finemap.published.replicate_kernel import score_block
 from finecal.ld import LD
 from finecal.parallel import in_order
 
@@ -26,25 +26,7 @@ _SHALLOW = 8
 _PASS_COST = 40  # of one variant in one pair of replicates, in multiplications
 # Below this many multiplications, threads cost more than they save.
 _WORK_FOR_THREADS = 1e8
-# Up to this many variants, noise comes from a root of their covariance (see _canonical_root),
-# unless the replicates are too few to repay it.
-_ROOT_VARIANTS = 500
-_BACKGROUND_VARIANTS = 500
-_JITTER = 1e-5
 _TABLE_BITS = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Truth:
-    """What the replicates take to be true of the signal."""
-
-    mean_z: float
-    critical_z: float = 0.0
-    """Only replicates in which some variant passes this count."""
-    background: float = 0.0
-    """τ in the noise's covariance R + τR², from the trait's other causal variants."""
-    blended: float = 0.0
-    """The chance that the signal is a blend of several causes, which its set would miss."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,7 +36,6 @@ class Replicates:
     mass_ahead: FloatArray
     weight: FloatArray
     same_size: BoolArray
-    blended: float
 
 
 def simulate(
@@ -63,7 +44,7 @@ def simulate(
     gain: FloatArray,
     log_weights: FloatArray,
     ld: LD,
-    truth: Truth,
+    mean_z: float,
     *,
     replicates: int,
     seed: Seed,
@@ -92,7 +73,7 @@ def simulate(
     closeness[candidates] = 2
     order = np.argsort(-closeness, kind="stable")[: np.count_nonzero(ld.known)]
     offset, gain = (offset + log_weights)[order], gain[order]
-    own_z = np.maximum(truth.mean_z + strata[::2] * (not truth.background), truth.critical_z)
+    own_z = np.maximum(mean_z + strata[::2], 0)
     evidence = offset[: len(shares)].min() + gain[: len(shares)].min() * own_z**2
     depths = _depths(np.minimum(closeness[order], 1), log_weights[order], evidence, len(shares))
     order = order[: depths[0]]
@@ -102,15 +83,12 @@ def simulate(
     factor = ld.rows(order)
     signs = np.where(columns[0, order] < 0, np.float32(-1), np.float32(1))
     slopes = columns.take(order, axis=1) * signs[: len(shares), None] * signs
-    means = slopes * np.float32(truth.mean_z)
+    means = slopes * np.float32(mean_z)
     factor *= signs[:, None] * np.sign(factor[0, np.abs(factor[0]).argmax()])
-    if truth.background or ld.causal_factor is not None:
-        factor = _with_background(factor, truth.background)
+    if ld.causal_factor is not None:
         slopes = factor[: len(shares)] @ factor.T
     variance = slopes.diagonal().copy()
     slopes /= variance[:, None]
-    if truth.critical_z and len(order) <= min(_ROOT_VARIANTS, pairs):
-        factor = _canonical_root(factor, order)
     ahead, weight = np.zeros((2, 2 * pairs, len(shares)), dtype=np.float32)
     same_size = np.zeros(ahead.shape, dtype=np.bool_)
     terms = offset.astype(np.float32), gain.astype(np.float32)
@@ -119,8 +97,8 @@ def simulate(
         start, stop, place = block
         noise = _normals(stop - start, factor.shape[1], place) @ factor[: depths[start]].T
         score_block(
-            noise, 2 * start, tails, strata, np.sqrt(variance), strides, means, slopes, *terms,
-            truth.critical_z, level, size, ahead, weight, same_size,
+            noise, 2 * start, strata, np.sqrt(variance), strides, means, slopes, *terms,
+            level, size, ahead, weight, same_size,
         )  # fmt: skip
 
     blocks = [(start, stop, rng.random()) for start, stop in _blocks(depths)]
@@ -128,7 +106,7 @@ def simulate(
     list(in_order(score, blocks, threads if work > _WORK_FOR_THREADS else 1))
 
     weight *= (shares / weight.sum(axis=0)).astype(np.float32)
-    return Replicates(ahead, weight, same_size, truth.blended)
+    return Replicates(ahead, weight, same_size)
 
 
 def _depths(
@@ -152,28 +130,6 @@ def _blocks(depths: IntArray) -> Iterator[tuple[int, int]]:
         stop = start + min(int(alike), _PAIRS_PER_BLOCK)
         yield start, stop
         start = stop
-
-
-def _with_background(factor: FloatArray, background: float) -> FloatArray:
-    """A factor of R + τR², in which the closest variants may have small effects of their own."""
-    if not background:
-        return factor
-    own_effects = factor @ factor[:_BACKGROUND_VARIANTS].T
-    return np.hstack([factor, math.sqrt(background) * own_effects])
-
-
-def _canonical_root(factor: FloatArray, positions: IntArray) -> FloatArray:
-    """A narrow factor that depends on the covariance alone.
-
-    The same seed then gives the same sets from genotypes or from a matrix, in any order of
-    samples. Perfect proxies keep equal rows, and so stay tied.
-    """
-    wide = factor.astype(np.float64)
-    by_position = positions.argsort()
-    covariance = (wide @ wide.T)[by_position]
-    square = covariance[:, by_position] + _JITTER * np.eye(len(factor))
-    root = np.linalg.solve(np.linalg.cholesky(square), covariance)
-    return np.ascontiguousarray(root.T, dtype=np.float32)
 
 
 def _normals(rows: int, columns: int, place: float) -> FloatArray:

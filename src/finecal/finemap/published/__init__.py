@@ -1,0 +1,1 @@
+"""The coverage method of Hutchinson, Watson and Wallace (2020)."""
