@@ -4,6 +4,8 @@ A variant is in a replicate's set at threshold t exactly when the mass ranked st
 it is at most t. So one number per replicate gives coverage at every threshold, with no sort.
 """
 
+from typing import Any
+
 import numpy as np
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
