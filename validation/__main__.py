@@ -1,9 +1,9 @@
 from validation import (
     calibration,
     diabetes,
-    faults,
     few_hits,
     hutchinson,
+    options,
     van_de_bunt,
     winners_curse,
 )
@@ -11,9 +11,8 @@ from validation.pages import main
 
 PARTS = {
     "calibration": calibration.run,
-    "wrong_ld": faults.wrong_ld,
-    "uneven": faults.uneven,
-    "enrichment": faults.enrichment,
+    "uneven": options.uneven,
+    "enrichment": options.enrichment,
     "effects": winners_curse.simulated,
     "few_hits": few_hits.run,
     "real_effects": winners_curse.real,

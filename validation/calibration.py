@@ -1,140 +1,199 @@
-"""Whether sets, coverage, pip and corrected effects are true, under default settings."""
+"""Whether sets, coverage, pip and corrected effects are true, in every rough world."""
 
-from collections import defaultdict
+from argparse import Namespace
 from collections.abc import Iterator
-from itertools import count
-from typing import Any
+from dataclasses import dataclass, replace
+from math import isnan
 
-import numpy as np
 import polars as pl
 
 import finecal as fc
-from validation.data import held_out
-from validation.genomes import ARCHITECTURES, BLOCKS, flagged, genome, with_truth
 from validation.pages import percent, rate, table
-from validation.winners_curse import PUBLISHED_METHODS
+from validation.peers import susie
+from validation.peers.released import released
+from validation.worlds import running
+from validation.worlds.catalogue import WORLDS
+from validation.worlds.genotypes import SPLITS
+from validation.worlds.instances import Instance, instance
+from validation.worlds.scoring import Scored, agreement, figures, flags, score
 
-SIGNALS, FIRST_SEED = 2500, 60_000
-RUNS = {
-    "default": {},
-    "99%": {"level": 0.99},
-    "published": {"coverage_model": "published"},
-    # Only to list the variants far enough down for any constant threshold.
-    "deep": {"coverage_model": "published", "level": 0.9999, "replicates": 100},
-}
-Z = pl.col("z_joint").abs()
+LEVEL = 0.95
+QUICK_WORLDS = ("some", "strong", "missing", "bad_rows", "qtl")
+# A sound method is this many standard errors short about once in 500 tries.
+CLEARLY = 3
+# A second seed is tried on this share of a world's traits.
+RESEEDED = 0.25
 GROUPS = {
-    "abs. z under 6.5": Z < 6.5,
-    "three variants or fewer": pl.col("adjusted_size") <= 3,
-    "shrank": pl.col("adjusted_size") < pl.col("standard_size"),
-    "secondary": pl.col("secondary"),
+    "abs. z under 6.5": pl.col("z_joint").abs() < 6.5,
+    "abs. z over 20": pl.col("z_joint").abs() > 20,
+    "one variant": pl.col("adjusted_size") == 1,
+    "two or three variants": pl.col("adjusted_size").is_between(2, 3),
+    "smaller than the standard set": pl.col("adjusted_size") < pl.col("standard_size"),
+    "flagged": pl.col("flags").is_not_null(),
+    "not flagged": pl.col("flags").is_null(),
 }
-Study = dict[str, pl.DataFrame]
+SUSIE_SETTINGS = {"finite": "`R_finite`", "eb": "`R_finite`, `eb`", "exact": "exact LD"}
+
+Row = dict[str, object]
 
 
-def _study(architecture: str, signals: int, blocks: int, options: Any) -> Study:
-    """Genome after genome, until there are this many signals."""
-    parts = defaultdict(list)
-    seeds = count(FIRST_SEED + 1000 * list(ARCHITECTURES).index(architecture))
-    while sum(map(len, parts["default"])) < signals:
-        seed = next(seeds)
-        simulated = genome(held_out(), architecture, blocks, seed)
-        gwas, panel = simulated.sumstats, simulated.write_panel(options.work / "panel", seed=seed)
-        for name, settings in RUNS.items():
-            found, variants = with_truth(fc.run(gwas, ld=panel, **settings), gwas)
-            parts[name].append(found)
-            if name == "default":
-                parts["variants"].append(variants)
-                others = fc.correct_effects(gwas, method=PUBLISHED_METHODS, every_row=False)
-                others = others.select("id", *(f"beta_{name}" for name in PUBLISHED_METHODS))
-                parts["leads"].append(found.join(others, on="id"))
-    return {name: pl.concat(frames) for name, frames in parts.items()}
+@dataclass(frozen=True, slots=True, eq=False)
+class Outcome:
+    """What came of one world, or of all."""
+
+    default: Scored
+    at_99: Scored
+    released: Scored | None
+    seeds: dict[str, float]
+    susie: dict[str, pl.DataFrame]
+    """Counts by locus, for each of susieR's settings."""
 
 
-def _sets(study: Study) -> dict[str, Any]:
-    signals = study["default"]
-    sizes = [signals[f"{kind}_size"].median() for kind in ("standard", "adjusted")]
+def measure(made: Instance, *, peers: bool) -> Outcome:
+    tables, truth = running.run(made), made.truth()
+    default = score(tables, truth)
+    again = running.run(replace(made, share=RESEEDED), seed=1)
+    last = max(trait for trait, _ in replace(made, share=RESEEDED).traits())
+    first = replace(tables, signals=tables.signals.filter(pl.col("trait") <= last))
+    before, fits = (released(made), susie.susie(made)) if peers else (None, None)
+    return Outcome(
+        default=default,
+        at_99=score(running.run(made, level=0.99), truth),
+        released=before and score(before, truth),
+        seeds=agreement(first, again),
+        susie={
+            setting: susie.by_locus(default, fits[0], fits[1].filter(setting=setting))
+            for setting in (susie.settings(made) if fits else ())
+        },
+    )
+
+
+def _together(outcomes: list[Outcome]) -> Outcome:
+    before = [outcome.released for outcome in outcomes]
+    counts = {
+        setting: [outcome.susie[setting] for outcome in outcomes if setting in outcome.susie]
+        for setting in SUSIE_SETTINGS
+    }
+    return Outcome(
+        default=Scored.stack([outcome.default for outcome in outcomes]),
+        at_99=Scored.stack([outcome.at_99 for outcome in outcomes]),
+        released=Scored.stack(before) if all(before) else None,
+        seeds=pl.DataFrame([outcome.seeds for outcome in outcomes]).mean().row(0, named=True),
+        susie={setting: pl.concat(parts) for setting, parts in counts.items() if len(parts) > 1},
+    )
+
+
+def _share(value: float) -> str:
+    return "" if isnan(value) else percent(value)
+
+
+def _sets(outcome: Outcome) -> Row:
+    now = figures(outcome.default)
     return {
-        "signals": len(signals),
-        "**adjusted, 95%**": rate(signals["adjusted_holds"]),
-        "adjusted, 99%": rate(study["99%"]["adjusted_holds"]),
-        "standard, 95%": rate(signals["standard_holds"]),
-        "`published` adjustment": rate(study["published"]["adjusted_holds"]),
-        "median size, standard and adjusted": "{:g} and {:g}".format(*sizes),
+        "signals": now["signals"],
+        "**95% sets that held a cause**": rate(outcome.default.signals["holds"]),
+        "claimed": _share(now["claimed"]),
+        "no claim": _share(now["no_claim"]),
+        "99% sets": rate(outcome.at_99.signals["holds"]),
+        "95% sets, version 0.1": outcome.released and rate(outcome.released.signals["holds"]),
     }
 
 
-def _groups(study: Study) -> dict[str, Any]:
-    signals = study["default"]
-    loci = signals.filter(~pl.col("secondary"))
-    shares = {name: rate(signals.filter(rule)["adjusted_holds"]) for name, rule in GROUPS.items()}
-    return shares | {"loci flagged for LD": rate(loci.select(flagged("ld_mismatch")).to_series())}
-
-
-def _claims(study: Study) -> dict[str, Any]:
-    """Claimed less observed, in points."""
-    thirds = study["default"].group_by(third=(Z.rank("ordinal") - 1) * 3 // pl.len())
-    fifths = study["variants"].group_by(fifth=(pl.col("pip") * 5).floor().clip(0, 4))
-
-    def gaps(groups: Any, claim: str, event: str) -> str:
-        means = groups.agg(pl.col(claim).mean() - pl.col(event).mean()).sort(pl.first())
-        return ", ".join(f"{100 * gap:+.1f}" for gap in means[claim])
-
+def _claims(outcome: Outcome) -> Row:
+    now = figures(outcome.default)
     return {
-        "`standard_coverage`, by third of abs. z": gaps(
-            thirds, "standard_coverage", "standard_holds"
-        ),
-        "`adjusted_coverage`, likewise": gaps(thirds, "adjusted_coverage", "adjusted_holds"),
-        "`pip`, by fifth of its range": gaps(fifths, "pip", "causal"),
+        "standard sets that held a cause": rate(outcome.default.signals["standard_holds"]),
+        "`standard_mass`": _share(now["standard_mass"]),
+        "`standard_coverage`": _share(now["standard_claimed"]),
+        "variants with `pip` over 0.9": now["confident"],
+        "of which causal": now["confident"] and percent(now["confident_causal"], now["confident"]),
     }
 
 
-def _constant(study: Study, threshold: float) -> dict[str, Any]:
-    deep, ours = study["deep"], study["default"]
-    sizes = [len(fc.credible_set(pips, level=threshold)) for pips in deep["pips"]]
+def _sizes(outcome: Outcome) -> Row:
+    row = {}
+    for ending, scored in (("", outcome.default), (", version 0.1", outcome.released)):
+        found = scored and figures(scored)
+        for name, form in (
+            ("median and mean size", "{median_size:g}, {mean_size:.0f}"),
+            ("causes in a set", "{found:,} ({recall:.1%})"),
+        ):
+            row[name + ending] = found and form.format(**found)
+    return row
+
+
+def _rows(outcome: Outcome) -> Row:
     return {
-        f"held at a constant {threshold:.3f}": rate(deep["mass_ahead"] <= threshold),
-        "its median and mean size": f"{np.median(sizes):g}, {np.mean(sizes):.1f}",
-        "held by the default": rate(ours["adjusted_holds"]),
-        "its sizes": f"{ours['adjusted_size'].median():g}, {ours['adjusted_size'].mean():.1f}",
+        "loci that lost a sound row": rate(outcome.default.loci["lost"] > 0),
+        "corrupted rows caught": rate(outcome.default.corrupted["caught"]),
+        "flags": ", ".join(f"`{flag}` {count:,}" for flag, count in flags(outcome.default).items()),
     }
 
 
-def _effects(study: Study) -> dict[str, Any]:
-    leads = study["leads"]
-    scores = {row["method"]: row for row in fc.score_effects(leads).rows(named=True)}
-    best = min(PUBLISHED_METHODS, key=lambda name: scores[name]["rmse_z"])
-    inside = pl.col("true_beta").is_between("beta_corrected_low", "beta_corrected_high")
+def _effects(outcome: Outcome) -> Row:
+    now = figures(outcome.default)
     return {
-        "RMSE, raw": f"{scores['raw']['rmse_z']:.2f}",
-        "**RMSE, corrected**": f"{scores['default']['rmse_z']:.3f}",
-        "best published": f"{scores[best]['rmse_z']:.3f} (`{best}`)",
-        "bias, raw and corrected": "{:+.2f} and {:+.2f}".format(
-            scores["raw"]["bias_z"], scores["default"]["bias_z"]
-        ),
-        "intervals that cover": rate(leads.select(inside).to_series()),
+        "bias, raw and corrected": "{raw_bias:+.2f} and {bias:+.2f}".format(**now),
+        "RMSE, raw": f"{now['raw_rmse']:.2f}",
+        "**RMSE, corrected**": f"{now['rmse']:.2f}",
+        "RMSE, version 0.1": outcome.released and f"{figures(outcome.released)['rmse']:.2f}",
+        "intervals that cover": rate(outcome.default.signals["covers"].drop_nulls()),
     }
 
 
-def _shortlist(study: Study) -> dict[str, Any]:
-    ranked = study["variants"].sort("pip", descending=True)
-    tested = ranked.filter("in_adjusted")
-    needed = ranked["causal"].cum_sum().search_sorted(tested["causal"].sum()) + 1
-    return {"fewer variants by the shortlist": percent(1 - needed / len(tested))}
+def _seeds(outcome: Outcome) -> Row:
+    return {
+        "signals with the same top variant": _share(outcome.seeds["same_signals"]),
+        "of which `pip` is within 0.05": _share(outcome.seeds["same_pip"]),
+    }
 
 
-def run(options: Any) -> Iterator[tuple[str, str]]:
-    sizes = (1, 300) if options.quick else (SIGNALS, BLOCKS)
-    studies = {name: _study(name, *sizes, options) for name in ARCHITECTURES}
-    # The lowest threshold on Wakefield's posterior that reaches 95% in every architecture.
-    threshold = min(max(s["deep"]["mass_ahead"].quantile(0.95) for s in studies.values()), 0.9999)
-    for block, describe in {
-        "calibration-sets": _sets,
-        "calibration-groups": _groups,
-        "calibration-claims": _claims,
-        "calibration-constant": lambda study: _constant(study, threshold) | _shortlist(study),
-        "calibration-effects": _effects,
-    }.items():
-        yield block, table({"architecture": name} | describe(s) for name, s in studies.items())
-    variants = pl.concat(study["variants"] for study in studies.values())
-    fc.plots.calibration(variants["pip"], variants["causal"]).save(options.figures / "pip.svg")
+def _against_susie(counts: pl.DataFrame) -> Row:
+    gap = susie.differences(counts)
+    held, found = gap["held"] - gap["held_susie"], gap["found"] - gap["found_susie"]
+    return {
+        "loci": len(counts),
+        "held: finecal, susieR": f"{percent(gap['held'])}, {percent(gap['held_susie'])}",
+        "difference in held": f"{100 * held:+.1f} ± {100 * gap['held_se']:.1f}",
+        "causes found: finecal, susieR": f"{gap['found']}, {gap['found_susie']}",
+        "difference in found": f"{found:+d} ± {gap['found_se']:.1f}",
+    }
+
+
+def _groups(signals: pl.DataFrame) -> Iterator[Row]:
+    for name, rule in GROUPS.items():
+        group = signals.filter(rule)
+        claimed = group["adjusted_coverage"].mean()
+        row = {"group": name, "signals": len(group), "held a cause": rate(group["holds"])}
+        yield row | {"claimed": claimed and percent(claimed)}
+
+
+def check(holds: pl.Series) -> None:
+    """Stop, with a failing status, if these sets held a cause clearly less often than promised."""
+    if holds.is_empty():
+        raise SystemExit("No signal was found.")
+    if holds.mean() < LEVEL - CLEARLY * (LEVEL * (1 - LEVEL) / len(holds)) ** 0.5:
+        raise SystemExit(f"Only {holds.mean():.1%} of {len(holds)} {LEVEL:.0%} sets held a cause.")
+
+
+def run(options: Namespace) -> Iterator[tuple[str, str]]:
+    split = SPLITS["quick" if options.quick else "report"]
+    worlds = [WORLDS[name] for name in (QUICK_WORLDS if options.quick else WORLDS)]
+    yield "worlds", table({"world": f"`{w.name}`", "what it is": w.description} for w in worlds)
+    outcomes = {f"`{w.name}`": measure(instance(w, split), peers=not options.quick) for w in worlds}
+    everything = outcomes["all"] = _together(list(outcomes.values()))
+    for describe in (_sets, _claims, _sizes, _rows, _effects, _seeds):
+        rows = ({"world": name} | describe(outcome) for name, outcome in outcomes.items())
+        yield describe.__name__.replace("_", "calibration-"), table(rows)
+    yield "calibration-groups", table(_groups(everything.default.signals))
+    if rows := [
+        {"world": name, "susieR with": SUSIE_SETTINGS[setting]} | _against_susie(counts)
+        for name, outcome in outcomes.items()
+        for setting, counts in outcome.susie.items()
+    ]:
+        yield "calibration-susie", table(rows)
+    shortlist = everything.default.shortlist
+    fc.plots.calibration(shortlist["pip"], shortlist["causal"]).save(options.figures / "pip.svg")
+    # Sets cannot be held to their level in these worlds unless they may hold untested variants.
+    if options.quick and "tested" in everything.default.variants.columns:
+        check(everything.default.signals["holds"])

@@ -1,4 +1,4 @@
-"""A small form of the study in validation/, on the example's haplotypes.
+"""A small study of calibration, on genomes simulated from the example's haplotypes.
 
 Each bound is its target, widened by two standard errors for the few signals here.
 """
@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import finecal as fc
-from validation.faults import FOLD, annotation_of
-from validation.genomes import flagged, genome, with_truth
+from tests.pipeline.genomes import flagged, genome, with_truth
+from validation.options import FOLD, annotation_of
 
 
 def error(share, count):
@@ -61,7 +61,8 @@ def test_corrected_effects_of_leads_are_unbiased(found):
 
 def test_a_planted_enrichment_is_recovered_and_shrinks_the_sets(study, found, tmp_path):
     gwas, panel = study
-    annotation_of(gwas, seed=0).write_csv(tmp_path / "a.bed", separator="\t", include_header=False)
+    rows = annotation_of(gwas.with_columns(causal=pl.col("causal_beta") != 0), seed=0)
+    rows.write_csv(tmp_path / "a.bed", separator="\t", include_header=False)
     result = fc.run(gwas, ld=panel, annotation=tmp_path / "a.bed")
     (fold,) = result.record["estimates"]["annotations"]
     assert 2 < fold["low"] < FOLD < fold["high"]

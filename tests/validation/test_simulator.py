@@ -1,6 +1,5 @@
 """The worlds' statistics agree with their stated truth, and with plain regression."""
 
-import shutil
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -17,7 +16,7 @@ from validation.worlds.genotypes import PEOPLE, SPLITS, minor
 from validation.worlds.instances import instance
 from validation.worlds.panels import Panel, blocks
 from validation.worlds.people import Disease, Imputed, Qtl, impute, marginal_log_odds
-from validation.worlds.summaries import EUROPEANS, Gwas, TwoAncestries, UnevenMeta
+from validation.worlds.summaries import EUROPEANS, Cohorts, Gwas, TwoAncestries, UnevenMeta
 from validation.worlds.traits import Architecture, Sample
 
 NOISE = (pl.col("beta") - pl.col("true_beta")) / pl.col("se")
@@ -69,6 +68,7 @@ def test_plinks_own_reader_gets_the_panels_genotypes_back(split, region):
         (Gwas(SOME), 1),
         (Gwas(SOME, inflation=1.5), 1.5),
         (UnevenMeta(SOME), 1),
+        (Cohorts(SOME), 1),
         (TwoAncestries(SOME), 1),
     ],
 )
@@ -135,9 +135,9 @@ def test_a_lone_causes_marginal_log_odds_is_its_effect(region):
     assert marginal_log_odds(genotypes, risks).diagonal() == pytest.approx(0.7, abs=1e-3)
 
 
-@pytest.mark.skipif(not shutil.which("plink2"), reason="needs plink2")
 @pytest.mark.parametrize("kind", [Imputed, Disease])
-def test_plinks_estimates_are_for_the_allele_that_the_truth_is_for(region, kind):
+def test_plinks_estimates_are_for_the_allele_that_the_truth_is_for(region, program, kind):
+    program("plink2")
     truth = draw(kind(Architecture(12, 45)), region, 2).truth
     strong = truth.filter((pl.col("true_beta") / pl.col("se")).abs() > 4)
     assert len(strong) > 20

@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,13 @@ class Instance:
     world: World
     split: Split
     folder: Path
+    share: float = 1
+    """Only this share of its traits, the first ones, are run."""
 
     def traits(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each trait's number, and its arguments for `finecal.run`."""
-        for trait, files in json.loads((self.folder / "traits.json").read_text()):
+        traits = json.loads((self.folder / "traits.json").read_text())
+        for trait, files in traits[: ceil(self.share * len(traits))]:
             block = trait % self.split.regions if self.world.alone else None
             paths = {
                 "sumstats": [self.folder / name for name in files],

@@ -8,6 +8,7 @@ import inspect
 import logging
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -28,6 +29,16 @@ class Tables:
     shortlist: pl.DataFrame
     excluded: pl.DataFrame
 
+    @classmethod
+    def stack(cls, results: Iterable[tuple[int, fc.Result]]) -> "Tables":
+        """From each trait's number and result."""
+        parts = defaultdict(list)
+        for trait, result in results:
+            for table in fields(cls):
+                rows = getattr(result, table.name).cast({pl.Categorical: pl.String})
+                parts[table.name].append(rows.with_columns(trait=pl.lit(trait, pl.UInt32)))
+        return cls(*(pl.concat(rows, how="diagonal_relaxed") for rows in parts.values()))
+
     def save(self, folder: Path) -> None:
         for table in fields(self):
             getattr(self, table.name).write_parquet(folder / f"{table.name}.parquet")
@@ -42,15 +53,12 @@ def run(made: Instance, **options: object) -> Tables:
     logging.getLogger("finecal").setLevel(logging.ERROR)
     parameters = inspect.signature(fc.run).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    parts = defaultdict(list)
-    for trait, arguments in made.traits():
-        if not takes_any:  # version 0.1 has no `in_sample`
-            arguments = {name: value for name, value in arguments.items() if name in parameters}
-        result = fc.run(**arguments | options)
-        for table in fields(Tables):
-            rows = getattr(result, table.name).cast({pl.Categorical: pl.String})
-            parts[table.name].append(rows.with_columns(trait=pl.lit(trait, pl.UInt32)))
-    return Tables(**{name: pl.concat(rows, how="diagonal_relaxed") for name, rows in parts.items()})
+
+    def accepted(arguments: dict[str, object]) -> dict[str, object]:
+        """Version 0.1 has no `in_sample`."""
+        return {name: value for name, value in arguments.items() if takes_any or name in parameters}
+
+    return Tables.stack((trait, fc.run(**accepted(own) | options)) for trait, own in made.traits())
 
 
 if __name__ == "__main__":

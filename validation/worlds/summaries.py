@@ -106,6 +106,25 @@ class UnevenMeta:
 
 
 @dataclass(frozen=True, slots=True)
+class Cohorts(UnevenMeta):
+    """The same cohorts, each as a file of its own."""
+
+    def __call__(self, region: Region, draws: int, rng: Generator) -> Draws:
+        sample = Sample.of(region, EUROPEANS)
+        unit = 1 / (sample.sd * self.n**0.5)
+        effects = self.architecture.effects(sample.sd**2, draws, rng)
+        true_beta = sample.expected_z(effects) * unit
+        truth, files = long(sample.variants, effect=effects * unit, true_beta=true_beta), []
+        for share, lacks in self.cohorts:
+            se = unit / share**0.5
+            beta = true_beta + sample.noise(draws, rng) * se
+            rows = long(sample.variants, eaf=sample.frequency, beta=beta, se=se, n=self.n * share)
+            files.append(rows.filter(rng.random(len(rows)) >= lacks))
+        pooled = _pooled(files, "beta")
+        return Draws(truth.join(pooled, on=["draw", "variant"], how="left"), tuple(files))
+
+
+@dataclass(frozen=True, slots=True)
 class TwoAncestries:
     """A European and an African study that share their causes, but not the sizes of them."""
 
@@ -135,11 +154,12 @@ class TwoAncestries:
             studies.append(
                 long(sample.variants, effect=effects, true_beta=expected * se, **columns)
             )
-        return Draws(_pooled(studies), tuple(s.drop("effect", "true_beta") for s in studies))
+        truth = _pooled(studies, "effect", "true_beta", "beta")
+        return Draws(truth, tuple(s.drop("effect", "true_beta") for s in studies))
 
 
-def _pooled(studies: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def _pooled(studies: Sequence[pl.DataFrame], *columns: str) -> pl.DataFrame:
     """By inverse variance."""
     weight = pl.col("se") ** -2
-    means = (pl.col("effect", "true_beta", "beta") * weight).sum() / weight.sum()
+    means = (pl.col(columns) * weight).sum() / weight.sum()
     return pl.concat(studies).group_by("draw", "variant").agg(means, se=weight.sum() ** -0.5)
