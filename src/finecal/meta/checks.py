@@ -125,7 +125,7 @@ def allow_for_overlap(
             f"{which} have too little of the genome in common to measure overlap well. If they "
             "may share people, give their whole files, and choose a locus with `region`."
         )
-    record = [
+    record: list[dict[str, object]] = [
         {
             "studies": [found.names[study] for study in sorted(both)],
             "correlation": own.correlation if own.tests else None,

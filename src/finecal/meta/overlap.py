@@ -67,7 +67,7 @@ def is_near_copy(pair: Pair, alpha: float) -> bool:
     """Whether the two are much the same numbers, in whatever units and with either sign."""
     unlike = len(np.unique(abs(pair.z[0]).round(1)))
     if unlike < _UNLIKE_VARIANTS:
-        return unlike > 1 and np.allclose(*abs(pair.z), rtol=1e-3)
+        return unlike > 1 and np.allclose(abs(pair.z[0]), abs(pair.z[1]), rtol=1e-3)
     pair = pair.take(pair.sampled)
     if not len(pair.place):
         return False

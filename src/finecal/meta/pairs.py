@@ -55,7 +55,7 @@ def worth_comparing(
     """The variants to compare, with each study's numbers. `sizes` are the whole files' rows."""
     z = given.effect / given.se
     present = np.isfinite(z)
-    sampled = (present & in_sample(variants, np.array(sizes)[:, None])).any(axis=0)
+    sampled = np.logical_or.reduce(present & in_sample(variants, np.array(sizes)[:, None]))
     kept = np.flatnonzero((present.sum(axis=0) > 1) & (sampled | (abs(z) > STRONG_Z).any(axis=0)))
     eaf = given.eaf[:, kept]
     numbers = {
@@ -80,9 +80,8 @@ def pairs_in(compared: pl.DataFrame, order: Sequence[int]) -> Iterator[tuple[int
             np.array([compared[f"{name}_{study}"].to_numpy() for study in both])
             for name in ("z", "se", "heterozygosity", "n")
         )
-        pair = Pair(
-            *(compared[name].to_numpy() for name in ("place", "sampled")), z, se, heterozygosity, n
-        )
+        places, sampled = (compared[name].to_numpy() for name in ("place", "sampled"))
+        pair = Pair(places, sampled, z, se, heterozygosity, n)
         yield *both, pair.take(np.flatnonzero(np.isfinite(z).all(axis=0)))
 
 
