@@ -1,7 +1,7 @@
 """`finecal plan`: from haplotypes for a new study, or from a results folder for its follow-up."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,6 +12,9 @@ from finecal.cli.flags import flag
 from finecal.cli.terminal import progress_bar, show_table
 from finecal.errors import listed, log, require
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _FOLLOW_UP = ("power", "set_size")
 _GRID = (
     "odds_ratio", "beta", "frequency", "n", "ancestry", "genotyping", "sites", "density", "cohorts",
@@ -20,7 +23,7 @@ _GRID = (
 _SHOWN = ("power", "coverage", "median_size", "size_90", "under_ten")
 
 
-def _values(text: str) -> Any:
+def _values(text: str) -> object:
     return Option(metavar="X,Y", help=text)
 
 
@@ -126,7 +129,7 @@ def plan(
         log.warning(f"Wrote {out}.")
 
 
-def _grid(source: str, given: dict[str, Any]) -> Any:
+def _grid(source: str, given: dict[str, Any]) -> "pl.DataFrame":
     figure = given.pop("figure", None)
     require(
         not (figure and Path(figure).exists()),

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,9 @@ import finecal
 from finecal import defaults
 from finecal.cli import options as o
 from finecal.errors import InputError, counted, log
+
+if TYPE_CHECKING:
+    from finecal.simulate.design import Study
 
 app = typer.Typer(
     help="Simulate a locus, a genome or independent variants.",
@@ -147,7 +150,7 @@ def variants(
     seed: o.Seed = defaults.SEED,
 ) -> None:
     """Independent variants with their true effects, for finecal effects."""
-    given: dict[str, Any] = {name: value for name, value in locals().items() if name != "out"}
+    given = {name: value for name, value in locals().items() if name != "out"}
     from finecal.io.tables import check_output, write_table
 
     check_output(out, ("id", "eaf", "beta", "se", "n"), (), marker="true_beta")
@@ -155,7 +158,7 @@ def variants(
     log.warning(f"Wrote {counted(variants, 'variant')} to {out}.")
 
 
-def _study(text: str) -> Any:
+def _study(text: str) -> "Study":
     parts = text.split(":")
     population = None if parts[0][:1].isdecimal() else parts.pop(0)
     try:

@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from finecal.arrays import FloatArray, IntArray, Seed
+from finecal.arrays import FloatArray, IntArray, Rows, Seed
 from finecal.effects.built_in import BUILT_IN
 from finecal.effects.estimate import Estimate, normal_estimate
 from finecal.effects.extent import FEWEST_PLACES, Extent, measure_extent
 from finecal.effects.mixture import Mixture, fit_mixture
 from finecal.effects.replication import Pair
-
-Rows = IntArray | slice
 
 
 @dataclass(eq=False)

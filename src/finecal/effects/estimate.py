@@ -1,12 +1,11 @@
 """What a correction returns, on the scale of z."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from finecal.arrays import FloatArray
+from finecal.arrays import FloatArray, Rows
 
 INTERVAL = (0.025, 0.975)
 EXTREME_Z = 38.0
@@ -25,10 +24,10 @@ class Estimate:
     def parts(self) -> list[FloatArray]:
         return [part for part in (self.mean, self.sd, self.low, self.high) if part is not None]
 
-    def __getitem__(self, rows: Any) -> "Estimate":
+    def __getitem__(self, rows: Rows) -> "Estimate":
         return Estimate(*(part[rows] for part in self.parts()))
 
-    def put(self, rows: Any, other: "Estimate") -> None:
+    def put(self, rows: Rows, other: "Estimate") -> None:
         for part, values in zip(self.parts(), other.parts(), strict=True):
             part[rows] = values
 
@@ -40,7 +39,7 @@ class Estimate:
         pairs = zip(self.parts(), other.parts(), strict=True)
         return Estimate(*(own + share * (theirs - own) for own, theirs in pairs))
 
-    def spread(self, rows: Any, length: int) -> "Estimate":
+    def spread(self, rows: Rows, length: int) -> "Estimate":
         """These estimates at these rows, and NaN at the others."""
         whole = Estimate(*(np.full(length, np.nan) for _ in self.parts()))
         whole.put(rows, self)

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from finecal.arrays import FloatArray
+from finecal.arrays import FloatArray, Rows
 from finecal.effects import ranks, replication, tweedie
 from finecal.effects.conditional import conditional_mle, conditional_posterior
-from finecal.effects.discovery import Discovery, Rows
+from finecal.effects.discovery import Discovery
 from finecal.effects.estimate import Estimate
 from finecal.effects.extent import FEWEST_PLACES
 from finecal.effects.replication import Pair

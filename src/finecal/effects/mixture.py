@@ -5,12 +5,11 @@ It is a mixture of normals (Stephens 2017), in units of z, whose scale may depen
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
-from finecal.arrays import FloatArray
+from finecal.arrays import FloatArray, Rows
 from finecal.effects.estimate import INTERVAL, Estimate
 
 # The prior's scale, in the trait's units, goes as se to one of these powers.
@@ -39,7 +38,7 @@ class Mixture:
     power: float
     typical_se: float
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, object]:
         parts = {"weights": self.weights, "means": self.means, "sds": self.sds}
         lists = {name: values.tolist() for name, values in parts.items()}
         return lists | {"se_power": self.power, "typical_se": self.typical_se}
@@ -193,7 +192,7 @@ class _Cells:
         """Under each component: the chance of each cell, and of passing the cut at each se."""
         centre, spread = np.outer(scale, means), np.sqrt(1 + np.outer(scale, sds) ** 2)
 
-        def beyond(edge: Any, rows: Any) -> FloatArray:
+        def beyond(edge: FloatArray | float, rows: Rows) -> FloatArray:
             return ndtr((centre[rows] - edge) / spread[rows]) + ndtr(
                 (-centre[rows] - edge) / spread[rows]
             )

@@ -4,12 +4,11 @@ Everything is in units of the discovery's standard error.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
-from finecal.arrays import FloatArray
+from finecal.arrays import FloatArray, Rows
 from finecal.effects.conditional import maximise
 from finecal.effects.estimate import INTERVAL, Estimate
 from finecal.effects.splines import smooth
@@ -27,7 +26,7 @@ class Pair:
     variance: FloatArray
     """Of the replication's estimate."""
 
-    def __getitem__(self, rows: Any) -> "Pair":
+    def __getitem__(self, rows: Rows) -> "Pair":
         return Pair(self.z[rows], self.replicated[rows], self.variance[rows])
 
     def pooled(self) -> tuple[FloatArray, FloatArray]:

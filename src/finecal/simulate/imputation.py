@@ -1,7 +1,5 @@
 """Li–Stephens imputation of a panel's haplotypes from each other, as an array study gets it."""
 
-from typing import Any
-
 import numpy as np
 
 from finecal.arrays import FloatArray, IntArray
@@ -50,7 +48,9 @@ def info_score(dosages: FloatArray) -> FloatArray:
 
 
 @kernel
-def _step(message: Any, site: Any, allele: Any, switch: Any, person: int) -> None:
+def _step(
+    message: FloatArray, site: IntArray, allele: int, switch: np.float32, person: int
+) -> None:
     """Weigh the templates by one site's allele, then let them recombine, in place."""
     total = np.float32(0)
     message[2 * person] = message[2 * person + 1] = 0
@@ -64,7 +64,12 @@ def _step(message: Any, site: Any, allele: Any, switch: Any, person: int) -> Non
 
 @kernel
 def _impute(
-    by_variant: Any, targets: Any, typed: Any, switches: Any, places: Any, out: Any
+    by_variant: IntArray,
+    targets: IntArray,
+    typed: IntArray,
+    switches: FloatArray,
+    places: FloatArray,
+    out: FloatArray,
 ) -> None:
     sites, haplotypes = len(typed), by_variant.shape[1]
     copied = np.empty((sites, haplotypes), dtype=np.float32)

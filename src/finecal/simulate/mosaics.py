@@ -1,11 +1,10 @@
 """New haplotypes as recombining mosaics of a panel's own (Li and Stephens 2003)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from finecal.arrays import FloatArray, IntArray
+from finecal.arrays import FloatArray, IntArray, Rows
 from finecal.jit import kernel
 
 EFFECTIVE_SIZE = 11_418
@@ -35,7 +34,7 @@ class Mosaics:
         ends[used] = morgans.searchsorted(rng.uniform(morgans[0], morgans[-1], used.sum()))
         return cls(np.sort(ends), rng.integers(founders, size=shape))
 
-    def __getitem__(self, people: Any) -> "Mosaics":
+    def __getitem__(self, people: Rows) -> "Mosaics":
         return Mosaics(self.ends[people], self.founders[people])
 
     def at(self, alleles: IntArray, variants: IntArray) -> IntArray:
@@ -51,7 +50,9 @@ class Mosaics:
 
 
 @kernel
-def _add_stretches(alleles: Any, ends: Any, founders: Any, genotypes: Any) -> None:
+def _add_stretches(
+    alleles: IntArray, ends: IntArray, founders: IntArray, genotypes: IntArray
+) -> None:
     for person in range(len(ends)):
         for copy in range(2):
             start = 0
