@@ -2,12 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from scipy.interpolate import CubicSpline
 from scipy.stats import norm
 
 import finecal as fc
 from finecal.effects.methods import METHODS
-from finecal.effects.splines import natural_basis
+from finecal.effects.splines import natural_basis, roughness
 from finecal.normal import critical_z
 from tests.builders import flip_strand, swap_alleles
 
@@ -181,12 +180,45 @@ def test_real_halves_are_no_worse_for_the_correction(data):
     assert default <= raw
 
 
-def test_the_spline_basis_is_scipys_natural_spline():
-    knots, x = np.array([0, 1, 1.5, 4.0, 6]), np.linspace(0, 6, 601)
+def test_the_spline_basis_goes_on_straight_and_knows_its_roughness():
+    knots, x = np.array([0, 1, 1.5, 4.0, 6]), np.linspace(-2, 8, 10_001)
     values = np.array([1, -2, 0.5, 3, 1])
-    basis, roughness = natural_basis(x, knots)
-    spline = CubicSpline(knots, values, bc_type="natural")
-    assert np.allclose(basis @ values, spline(x))
-    assert values @ roughness @ values == pytest.approx(
-        np.trapezoid(spline(x, 2) ** 2, x), rel=1e-3
-    )
+    assert np.allclose(natural_basis(knots, knots) @ values, values)
+    bends = np.diff(natural_basis(x, knots) @ values, 2) / 1e-3**2
+    assert np.abs(bends[np.abs(x[1:-1] - 3) > 3]).max() < 0.01
+    assert values @ roughness(knots) @ values == pytest.approx((bends**2).sum() * 1e-3, rel=1e-3)
+
+
+@pytest.mark.parametrize("z", [Z.abs(), -Z])
+def test_the_sign_is_that_of_beta_whatever_z_says(gwas, z):
+    table = fc.correct_effects(gwas.with_columns(z=z), every_row=False)
+    assert_frame_equal(table.drop("z"), fc.correct_effects(gwas, every_row=False))
+
+
+@pytest.mark.parametrize("index", ["names", "numbers", "names and a column"])
+def test_pandas_frames_are_paired_by_their_index(gwas, index):
+    hits = gwas.filter(Z.abs() > 6)[:20]
+    first, second = hits.select("id", "beta", "se").to_pandas(), replication_of(hits).to_pandas()
+    if index == "numbers":
+        first, second = first.drop(columns="id"), second.drop(columns="id")
+    else:
+        first, second = (
+            first.set_index("id"),
+            second.set_index("id") if index == "names" else second,
+        )
+    table = fc.correct_effects(first, replication=second[::-1])
+    expected = fc.correct_effects(hits, replication=replication_of(hits))
+    assert table["beta_corrected"].equals(expected["beta_corrected"])
+
+
+def test_an_index_that_was_reset_in_one_frame_is_refused(gwas):
+    hits = gwas.select("beta", "se").to_pandas().query("beta / se > 6")
+    with pytest.raises(fc.InputError, match="indexes"):
+        fc.correct_effects(hits, replication=hits.reset_index(drop=True))
+
+
+def test_rows_paired_by_number_stay_paired_past_a_gap():
+    first = pl.DataFrame({"beta": [None, 6.0, 9.0], "se": 1.0})
+    second = pl.DataFrame({"beta": [1.0, 4.0, 7.0], "se": 1.0})
+    table = fc.correct_effects(first, replication=second, method="combined")
+    assert table["beta_combined"].to_list() == [None, 5, 8]

@@ -138,7 +138,7 @@ def test_the_last_rank_of_the_umvcue_is_bounded_by_the_threshold(replicated):
 def test_the_published_spline_is_one_step_short_of_the_poisson_maximum(case):
     """At the maximum the score is zero. The peer's fit, which spline_fixed matches, is not there."""
     counts, edges = np.histogram(case[0]["beta"] / case[0]["se"], 119)
-    basis = natural_basis(edges[1:], np.linspace(-6, 6, 8))[0]
+    basis = natural_basis(edges[1:], np.linspace(-6, 6, 8))
     scores = [
         np.abs(
             basis.T

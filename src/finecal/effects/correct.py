@@ -1,36 +1,37 @@
 """Corrected effects for a table of summary statistics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from finecal import defaults
-from finecal.alleles import align, shared_key
-from finecal.arrays import FloatArray
-from finecal.effects.discovery import Discovery, Rows
+from finecal.arguments import checked
+from finecal.arrays import FloatArray, IntArray, Rows
+from finecal.effects.discovery import Discovery
 from finecal.effects.estimate import Estimate
 from finecal.effects.methods import METHODS, Method, check_valid
+from finecal.effects.pairing import pairing, with_keys
 from finecal.effects.replication import Pair
-from finecal.errors import Notes, counted, require, require_choice, require_fraction
+from finecal.errors import Notes, require, require_choice, require_fraction
 from finecal.io.frames import as_frame, as_numbers
 from finecal.meta.replication import check_replication
 from finecal.normal import critical_z
 from finecal.parallel import one_blas_thread
 
 DEFAULT = "default"
-# Other rows that are aligned along with a few, to show which strand the replication is on.
-_STRAND_WITNESSES = 2000
+# No test gives a z this large, and its square must not overflow.
+_LARGEST_Z = 1e12
 
 
+@checked
 def correct_effects(
-    gwas: Any,
+    gwas: object,
     *,
     method: str | Sequence[str] = DEFAULT,
-    replication: Any = None,
+    replication: object = None,
     alpha: float = defaults.ALPHA,
     selected_elsewhere: bool = False,
     standard_errors: int = 0,
@@ -38,15 +39,46 @@ def correct_effects(
     every_row: bool = True,
     trust: str | Sequence[str] = (),
 ) -> pl.DataFrame:
-    """The table, in its own order, with effects corrected for the winner's curse.
+    """Correct effects for the winner's curse.
 
-    It needs `beta` and `se`, and uses `z`, `chrom` and `pos` where it has them. The default adds
-    `beta_corrected` with its se and 95% interval, and `correction`, the method that suited the
-    file. Each named method adds `beta_NAME`, which is null on rows that it is not defined for.
-    `standard_errors` is a number of bootstrap rounds, for methods with no interval of their own.
-    Without `every_row`, only significant rows are returned, unless the table is one of top hits.
-    A replication that is a copy, shares people, or has other signs or units is refused, unless
-    `trust` names that check.
+    Parameters
+    ----------
+    gwas
+        A Polars or pandas frame with `beta` and `se`: a whole GWAS, a region or a table of top
+        hits. `z`, `chrom` and `pos` are used where it has them. The sign is that of `beta`.
+    method
+        `"default"`, which suits itself to the table, or the name of a published method, or a
+        list of these. The manual's page on effects lists them.
+    replication
+        A frame with `beta` and `se` from an independent sample. Its rows are matched by position or
+        by ID, and aligned by allele. Without those columns, two pandas frames are matched by their
+        index, and other frames row by row.
+    alpha
+        The p-value under which variants were selected.
+    selected_elsewhere
+        Whether the variants were chosen in another sample, so that none needs correcting.
+    standard_errors
+        Rounds of the bootstrap, to give a standard error for the methods that have none.
+    seed
+        For the bootstrap.
+    every_row
+        If False, only significant rows are returned, unless the table is one of top hits.
+    trust
+        Checks to go past. A replication is refused if it is a `"copy"`, has `"overlap"` with the
+        discovery, or has other `"signs"` or `"units"`.
+
+    Returns
+    -------
+    polars.DataFrame
+        The table, in its own order. The default adds `beta_corrected`, `se_corrected`, the 95%
+        interval `beta_corrected_low` to `beta_corrected_high`, and `correction`, which names what
+        was done. A published method adds `beta_NAME`, which is null where it is not defined.
+
+    Examples
+    --------
+    >>> hits = pl.DataFrame({"beta": [0.11, -0.40], "se": [0.02, 0.02]})
+    >>> fc.correct_effects(hits)["beta_corrected"].round(3).to_list()
+    [0.101, -0.398]
     """
     names = list(dict.fromkeys([method] if isinstance(method, str) else method or [DEFAULT]))
     for name in names:
@@ -54,16 +86,18 @@ def correct_effects(
     require_fraction("alpha", alpha)
     require(standard_errors == 0 or standard_errors > 1, "Standard errors need 2 rounds or more.")
     table, notes = as_frame(gwas), Notes()
-    z, se, unit = _statistics(table, "The table")
-    usable = np.isfinite(z)
+    z, se, unit = statistics(table)
+    usable = np.abs(z) < _LARGEST_Z
     require(usable.any() or not len(table), "No row has an effect with its sign and error.")
     used = table
     if not usable.all():
         used, z, se, unit = table.filter(usable), z[usable], se[usable], unit[usable]
     sites = used.select("chrom", "pos") if {"chrom", "pos"} <= set(used.columns) else None
-    pair = None if replication is None else _pairing(used, z, unit, as_frame(replication), notes)
+    pair = None
     if replication is not None:
-        check_replication(table, as_frame(replication), trust)
+        keyed, other = with_keys(gwas, table, replication)
+        pair = pairing(keyed if usable.all() else keyed.filter(usable), z, unit, other, notes)
+        check_replication(keyed, other, trust)
     study = Discovery(z, se, sites, critical_z(alpha), seed, selected_elsewhere, pair)
     if not len(z):
         return table.with_columns(pl.lit(None, pl.Float64).alias(_column(name)) for name in names)
@@ -89,7 +123,7 @@ def correct_effects(
                     estimate, sd=_bootstrap_sd(METHODS[name], study, own, standard_errors)
                 )
             added = _columns(name, estimate, unit[own])
-            columns |= _scattered(added, own, len(z)) if own is not rows else added
+            columns |= added if own is rows else _scattered(added, study.significant, len(z))
     if not len(study.significant) and not selected_elsewhere:
         notes.add(f"No variant has p < {alpha:g}.")
     if not every_row:
@@ -119,26 +153,31 @@ def _column(name: str) -> str:
     return "beta_corrected" if name == DEFAULT else f"beta_{name}"
 
 
-def _statistics(table: pl.DataFrame, source: str) -> tuple[FloatArray, FloatArray, FloatArray]:
+def statistics(table: pl.DataFrame) -> tuple[FloatArray, FloatArray, FloatArray]:
     """z, se, and the effect that one unit of z stands for. z is NaN where a row is unusable."""
     require(
         {"beta", "se"} <= set(table.columns) or "z" in table.columns,
-        f"{source} needs the columns beta and se. fc.read_sumstats gives them from any file.",
+        "The table needs the columns beta and se. fc.read_sumstats gives them from any file.",
     )
     beta, se, stated = (
-        as_numbers(table[name], source).to_numpy() if name in table else None
+        as_numbers(table[name], "The table").to_numpy() if name in table else None
         for name in ("beta", "se", "z")
     )
     unknown = np.full(len(table), np.nan) if beta is None or se is None else se
     beta, se = (unknown if values is None else values for values in (beta, se))
-    with np.errstate(divide="ignore", invalid="ignore"):
+    impossible = (se <= 0) | (se == np.inf)
+    with np.errstate(all="ignore"):
         z = beta / se
-        if (se <= 0).any():
-            z[se <= 0] = np.nan
-        if stated is None:
-            return z, se, se
-        z = np.where(np.isnan(stated) | (beta == 0) | (se <= 0), z, stated)
-        return z, se, effect_per_z(beta, se, z)
+    if impossible.any():
+        z[impossible] = np.nan
+    if stated is None:
+        return z, se, se
+    # A z may have been made from a p-value, or be for the other allele. The effect has the sign.
+    turned = np.sign(stated) * np.sign(beta) < 0
+    if turned.any():
+        stated = np.where(np.isnan(beta), np.nan, np.copysign(stated, beta))
+    z = np.where(np.isnan(stated) | (beta == 0) | impossible, z, stated)
+    return z, se, effect_per_z(beta, se, z)
 
 
 def effect_per_z(beta: ArrayLike, se: ArrayLike, z: ArrayLike) -> FloatArray:
@@ -158,64 +197,11 @@ def _columns(name: str, estimate: Estimate, unit: FloatArray) -> dict[str, pl.Se
     return {key: pl.Series(x * unit, nan_to_null=True) for key, x in parts.items() if x is not None}
 
 
-def _scattered(columns: dict[str, pl.Series], rows: Any, length: int) -> dict[str, pl.Series]:
+def _scattered(columns: dict[str, pl.Series], rows: IntArray, length: int) -> dict[str, pl.Series]:
     return {
         name: values.clear(length).scatter(rows, values) if len(values) else values.clear(length)
         for name, values in columns.items()
     }
-
-
-def _pairing(
-    table: pl.DataFrame, z: FloatArray, unit: FloatArray, other: pl.DataFrame, notes: Notes
-) -> Callable[[Rows], Pair]:
-    """Look rows up in the replication, by variant, with its effects turned to the same allele."""
-    table, other = (
-        t.rename({"rsid": "id"}) if "rsid" in t and "id" not in t else t for t in (table, other)
-    )
-    require({"beta", "se"} <= set(other.columns), "The replication needs the columns beta and se.")
-    key = shared_key(table, other)
-    require(
-        key or len(table) == len(other),
-        "The replication shares neither positions nor IDs with the discovery, so they "
-        "cannot be matched.",
-    )
-    named = [("effect_allele" in t and t["effect_allele"].count() > 0) for t in (table, other)]
-    require(
-        named[0] == named[1],
-        "Only one of the discovery and the replication names effect alleles, so they "
-        "cannot be aligned.",
-    )
-    differing = [column for column in key if table[column].dtype != other[column].dtype]
-    table, other = (t.with_columns(pl.col(differing).cast(pl.String)) for t in (table, other))
-    in_step = not named[0] and table.select(key).equals(other.select(key))
-
-    def pair(rows: Rows) -> Pair:
-        wanted = np.arange(len(table))[rows] if isinstance(rows, slice) else rows
-        targets, signs = wanted, np.ones(len(wanted))
-        if not in_step:
-            aligned = np.union1d(
-                wanted, np.arange(0, len(table), len(table) // _STRAND_WITNESSES + 1)
-            )
-            found = align(table[aligned], other, key)
-            targets, signs = np.zeros(len(aligned), dtype=np.intp), np.full(len(aligned), np.nan)
-            sure = found.settled | (not named[0])
-            targets[found.rows], signs[found.rows[sure]] = found.targets, found.signs[sure]
-            require(sure.any(), "No variant of the discovery was found in the replication.")
-            places = aligned.searchsorted(wanted)
-            targets, signs = targets[places], signs[places]
-        beta, se = (
-            as_numbers(other[name].gather(targets), "The replication").to_numpy()
-            for name in ("beta", "se")
-        )
-        replicated = np.where(se > 0, signs * beta / unit[wanted], np.nan)
-        if lacking := int(np.isnan(replicated).sum()):
-            notes.add(
-                f"{counted(lacking, 'variant')} of {len(wanted):,} could not be matched in the "
-                "replication."
-            )
-        return Pair(z[wanted], replicated, (se / unit[wanted]) ** 2)
-
-    return pair
 
 
 def _bootstrap_sd(method: Method, study: Discovery, rows: Rows, rounds: int) -> FloatArray:

@@ -1,5 +1,6 @@
 """Spline bases, and the smoother built on them."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -13,35 +14,26 @@ _GROUPS = 2000
 _SMOOTHNESS = np.logspace(-6, 10, 65)
 
 
-def natural_basis(x: FloatArray, knots: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Natural cubic splines whose coefficients are their values at the knots.
+def natural_basis(x: FloatArray, knots: FloatArray) -> FloatArray:
+    """Natural cubic splines at `x`, whose coefficients are their values at the knots."""
+    splines, inside = _natural_splines(knots), np.clip(x, knots[0], knots[-1])
+    basis, outside = splines(inside), x != inside
+    # Past the boundary knots, the curve goes on straight.
+    basis[outside] += (x - inside)[outside, None] * splines(inside[outside], 1)
+    return basis
 
-    Returns the basis at `x`, and the matrix whose quadratic form is the curve's roughness, ∫f″².
-    """
-    gaps = np.diff(knots)
-    identity = np.eye(len(knots))
-    bends = np.diff(np.diff(identity, axis=0) / gaps[:, None], axis=0)
-    overlap = (
-        np.diag((gaps[:-1] + gaps[1:]) / 3)
-        + np.diag(gaps[1:-1] / 6, 1)
-        + np.diag(gaps[1:-1] / 6, -1)
-    )
-    curvature = np.zeros_like(identity)
-    curvature[1:-1] = np.linalg.solve(overlap, bends)
 
-    piece = np.clip(knots.searchsorted(x) - 1, 0, len(gaps) - 1)
-    right = ((x - knots[piece]) / gaps[piece])[:, None]
-    left = 1 - right
+def roughness(knots: FloatArray) -> FloatArray:
+    """The matrix whose quadratic form in those coefficients is ∫f″²."""
+    bends, gaps = _natural_splines(knots)(knots, 2), np.diff(knots)[:, None]
+    middle, change = (bends[1:] + bends[:-1]) / 2, np.diff(bends, axis=0)
+    return middle.T @ (gaps * middle) + change.T @ (gaps * change) / 12
 
-    def cubic(share: FloatArray) -> FloatArray:
-        inside = np.clip(share, 0, 1)  # Past the boundary knots, the curve goes on straight.
-        return inside**3 + 3 * inside**2 * (share - inside) - share
 
-    bent = cubic(left) * curvature[piece] + cubic(right) * curvature[piece + 1]
-    basis = (
-        left * identity[piece] + right * identity[piece + 1] + bent * (gaps[piece, None] ** 2 / 6)
-    )
-    return basis, bends.T @ curvature[1:-1]
+def _natural_splines(knots: FloatArray) -> Callable[..., FloatArray]:
+    from scipy.interpolate import CubicSpline  # The default correction need not wait for it.
+
+    return CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
 
 
 @cache
@@ -53,13 +45,15 @@ def thin_plate_basis(points: int, rank: int) -> tuple[FloatArray, FloatArray]:
     line = np.column_stack([np.ones(points), x])
     free = np.linalg.svd(line.T @ vectors[:, top])[2][2:].T
     basis = np.linalg.qr(np.hstack([line, vectors[:, top] * values[top] @ free]))[0]
-    return basis, basis.T @ natural_basis(x, x)[1] @ basis
+    return basis, basis.T @ roughness(x) @ basis
 
 
 def falling_basis(points: int, rank: int) -> FloatArray:
     """A constant, and smooth steps down (summed B-splines), at some even points."""
-    distance = np.abs(np.linspace(1, rank - 2, points)[:, None] - np.arange(rank))
-    bumps = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+    from scipy.interpolate import BSpline
+
+    x, knots = np.linspace(1, rank - 2, points), np.arange(-2.0, rank + 2)
+    bumps = BSpline.design_matrix(x, knots, 3).toarray()
     return -bumps[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 
@@ -76,7 +70,8 @@ def between(values: FloatArray, places: FloatArray) -> FloatArray:
 def smooth(x: FloatArray, y: FloatArray, *, at: FloatArray) -> FloatArray:
     """A smoothing spline of `y` on z-scores `x`, with smoothness by generalised cross-validation.
 
-    Points are pooled in narrow groups first, so the cost is a few passes over them.
+    Points are pooled in narrow groups first, so the cost is a few passes over them. SciPy's
+    own smoothing spline takes twenty times as long on the groups alone.
     """
     x = np.clip(x, -EXTREME_Z, EXTREME_Z)
     low, span = x.min(), np.ptp(x)
@@ -94,12 +89,12 @@ def smooth(x: FloatArray, y: FloatArray, *, at: FloatArray) -> FloatArray:
         return np.full(len(at), y.mean())
 
     nodes = np.arange(_GROUPS + 1)
-    both, roughness = natural_basis(np.append(centres, nodes).astype(float) / _GROUPS, knots)
+    both = natural_basis(np.append(centres, nodes).astype(float) / _GROUPS, knots)
     basis = both[: len(centres)]
     gram = basis.T @ (counts[:, None] * basis)
     # In this basis the fit at any smoothness is a separate shrinkage of each coordinate.
     root = np.linalg.inv(np.linalg.cholesky(gram))
-    stiffness, rotation = np.linalg.eigh(root @ roughness @ root.T)
+    stiffness, rotation = np.linalg.eigh(root @ roughness(knots) @ root.T)
     stiffness[:2] = 0  # A straight line costs nothing.
     coordinates = rotation.T @ root @ (basis.T @ (counts * means))
     kept = 1 / (1 + np.outer(_SMOOTHNESS / stiffness[2] * 1e-6, stiffness))

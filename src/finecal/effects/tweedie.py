@@ -58,7 +58,7 @@ def natural_spline(histogram: Histogram, freedoms: range, *, converge: bool) -> 
     high = np.sort(z[z >= centres[::-1][min(last, _BINS - 1)]])[-_BOUNDARY_RANK:][0]
     fits = []
     for freedom in freedoms:
-        basis = natural_basis(centres, np.linspace(low, max(high, low + 1e-3), freedom + 1))[0]
+        basis = natural_basis(centres, np.linspace(low, max(high, low + 1e-3), freedom + 1))
         fits.append(fit_counts(counts, basis, np.zeros((freedom + 1,) * 2), converge=converge))
     return min(fits, key=lambda fit: fit.deviance + 2 * len(fit.coefficients)).log_mean
 
