@@ -53,6 +53,42 @@ def test_regression_on_dosages_agrees_with_the_plain_fits():
     assert (beta[0], se[0]) == pytest.approx((line[0], covariance[0, 0] ** 0.5))
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_regression_keeps_fractional_dosages_and_leaves_out_the_missing(kind):
+    rng = np.random.default_rng(0)
+    dosages = rng.uniform(0, 2, (500, 2)).astype(kind)
+    trait = dosages[:, 0] + rng.standard_normal(500)
+    dosages[:50, 0], dosages[:, 1], trait[50:60] = np.nan, 0.7, np.nan
+    x, y = dosages[60:, 0].astype(float), trait[60:]
+    beta, se = fc.logistic_regression(dosages, np.where(np.isnan(trait), np.nan, trait > 1))
+    assert (beta[0], se[0]) == pytest.approx(plain.logistic(x, y > 1))
+    assert np.isnan(beta[1])
+    line, covariance = np.polyfit(x, y, 1, cov=True)
+    beta, se = fc.linear_regression(dosages, trait)
+    assert (beta[0], se[0]) == pytest.approx((line[0], covariance[0, 0] ** 0.5))
+    assert np.isnan(beta[1])
+
+
+def test_plinks_coding_of_cases_gives_the_same_odds(people):
+    genotypes, trait = people
+    np.testing.assert_array_equal(*(fc.logistic_regression(genotypes, trait + k) for k in (0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("genotypes", "status", "message"),
+    [
+        ([[0], [1], [2], [1]], [0, 1, 1], "people × variants"),
+        ([0, 1, 2, 1], [0, 1, 1, 0], "2 dimensions"),
+        ([[0], [1], [-9], [1]], [0, 1, 1, 0], "holds -9"),
+        ([[0], [1], [2], [1]], [0, 1, 2, 2], "holds 0, 1, 2"),
+        ([[0], [1], [2], [1]], [1, 1, 1, 1], "both controls and cases"),
+    ],
+)
+def test_logistic_regression_refuses_what_it_would_misread(genotypes, status, message):
+    with pytest.raises(fc.InputError, match=message):
+        fc.logistic_regression(genotypes, status)
+
+
 def test_mosaics_copy_founders_and_recombine_at_the_models_rate(region):
     rng, morgans = np.random.default_rng(1), np.linspace(0, 0.01, 240)
     mosaics = Mosaics.draw(3000, 600, morgans, rng)
