@@ -12,7 +12,16 @@ log = logging.getLogger("finecal")
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the file, the cause and the cure."""
+    """Input that cannot be used. The message names the file, the cause and the cure.
+
+    Examples
+    --------
+    >>> try:
+    ...     fc.simulate_variants(100, heritability=2)
+    ... except fc.InputError as error:
+    ...     print(error)
+    The heritability must lie between 0 and 1, not 2.
+    """
 
 
 class Notes(list[str]):
@@ -31,6 +40,10 @@ def require(condition: object, message: str) -> None:
 
 def require_fraction(name: str, value: float) -> None:
     require(0 < value < 1, f"{name} must lie between 0 and 1, not {value:g}.")
+
+
+def require_index(name: str, index: int, count: int) -> None:
+    require(-count <= index < count, f"`{name}` must be from 0 to {count - 1:,}, not {index}.")
 
 
 def require_choice(kind: str, value: str, choices: Iterable[str]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,15 +11,15 @@ from finecal.io.files import PathLike
 from finecal.io.tables import write_table
 from finecal.reference.plink import packed, write_bed
 from finecal.results.folder import Folder
+from finecal.simulate.draws import Draws
 from finecal.simulate.genome import Genome
-from finecal.simulate.studies import Draws
 
 _RECORD = "simulation.json"
 _PLINK = (".bed", ".bim", ".fam")
 _TRUTH = ("causal_beta", "true_beta")
 
 
-def write_draws(draws: Draws, out: PathLike, record: dict[str, Any]) -> list[str]:
+def write_draws(draws: Draws, out: PathLike, record: dict[str, object]) -> list[str]:
     """Write the studies, the truth, and a panel per population. Returns `run`'s arguments."""
     design, (studies, replicates, _) = draws.design, draws.beta.shape
     variants, populations = design.haplotypes.variants, list(dict.fromkeys(design.populations))
@@ -57,7 +56,7 @@ def write_draws(draws: Draws, out: PathLike, record: dict[str, Any]) -> list[str
 
 
 def write_genome(
-    genome: Genome, out: PathLike, samples: int, seed: int, record: dict[str, Any]
+    genome: Genome, out: PathLike, samples: int, seed: int, record: dict[str, object]
 ) -> list[str]:
     names = ["gwas.tsv.gz", "truth.tsv.gz", *("panel" + suffix for suffix in _PLINK)]
     with Folder(out, names, record=_RECORD) as folder:

@@ -6,26 +6,48 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.errors import require, require_fraction
 from finecal.normal import critical_z, log_chance_significant
-from finecal.simulate.design import Cause, Study, intercept
+from finecal.simulate.design import Cause, Study, intercept, require_one_kind
 
 _GENOTYPES = np.arange(3.0)
 
 
+@checked
 def power(
     studies: Study | Sequence[Study], cause: Cause, *, alpha: float = defaults.ALPHA
 ) -> float:
-    """The chance that the causal variant itself is significant, under Hardy–Weinberg."""
+    """The chance that the causal variant itself is significant, under Hardy–Weinberg equilibrium.
+
+    Parameters
+    ----------
+    studies
+        A cohort, or several to meta-analyse.
+    cause
+        The variant's effect. It must have a `frequency`.
+    alpha
+        The p-value under which a variant is significant.
+
+    Returns
+    -------
+    float
+        The power, from 0 to 1.
+
+    Examples
+    --------
+    >>> study = fc.Study(cases=5000, controls=5000)
+    >>> round(fc.power(study, fc.Cause(odds_ratio=1.2, frequency=0.3)), 2)
+    0.71
+    """
     require_fraction("alpha", alpha)
     require(cause.frequency, "Power needs the risk allele's frequency.")
     f = cause.frequency or 0.0
     shares, information = np.array([(1 - f) ** 2, 2 * f * (1 - f), f**2]), 0.0
-    for study in [studies] if isinstance(studies, Study) else studies:
-        require(
-            bool(study.n) == (cause.odds_ratio is None),
-            "An odds ratio goes with cases and controls, and a beta with n.",
-        )
+    studies = [studies] if isinstance(studies, Study) else studies
+    require(studies, "Power needs at least one study.")
+    require_one_kind(studies, cause)
+    for study in studies:
         if study.n:
             information += (
                 study.n * 2 * f * (1 - f) / max(1 - 2 * f * (1 - f) * cause.effect**2, 1e-9)

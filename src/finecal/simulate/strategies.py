@@ -7,18 +7,21 @@ import numpy as np
 import polars as pl
 
 from finecal import defaults
+from finecal.arguments import as_array, checked
 from finecal.arrays import FloatArray, IntArray
-from finecal.errors import require, require_choice
+from finecal.errors import require, require_choice, require_fraction
 from finecal.finemap.candidates.completion import complete
 from finecal.finemap.candidates.shares import rescaling, shares_from_sizes, whole_weights
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.posterior import posterior
 from finecal.finemap.sets import SMALL_SET, credible_set
 from finecal.finemap.signals import adjust, find_signals
+from finecal.io.frames import as_frame, as_text
 from finecal.ld import LD
 from finecal.normal import critical_z, neglog10p_of
 from finecal.simulate.design import Cause
-from finecal.simulate.studies import Design, Draws
+from finecal.simulate.draws import Draws
+from finecal.simulate.studies import Design
 
 STRATEGIES = ("lead", "r2>0.5", "r2>0.8", "r2>0.9", "standard", "adjusted")
 # Each trial's own error averages out over the trials, so it needs few replicates.
@@ -27,6 +30,7 @@ _COVERAGE_REPLICATES = 200
 _LEAST_CHI2 = 4.0
 
 
+@checked
 def try_strategies(
     design: Design,
     cause: Cause,
@@ -43,14 +47,60 @@ def try_strategies(
     seed: int = defaults.SEED,
     threads: int | None = None,
 ) -> pl.DataFrame:
-    """One row per replicate and strategy: the set's `size`, and the causal variants it `holds`.
+    """Try ways of choosing variants for the lab, on simulated replicates of a design.
 
-    The strategy `separated` joins the standard sets of all the signals that can be told apart.
+    Parameters
+    ----------
+    design
+        The studies, which are meta-analysed in each replicate.
+    cause
+        The causal variants.
+    replicates
+        Repeats of the whole design.
+    strategies
+        Any of `"lead"`; `"r2>0.5"`, `"r2>0.8"` and `"r2>0.9"`, for the lead and its proxies;
+        `"standard"` and `"adjusted"`, for those credible sets; and `"separated"`, which joins the
+        standard sets of all the signals that can be told apart.
+    level
+        The coverage that sets should have.
+    alpha
+        The p-value under which a variant is significant.
+    prior_sd
+        The SD of a causal effect. By default it is not fixed.
+    weights
+        Each variant's relative prior probability of being causal.
+    coverage_model
+        How adjusted sets are made: `"selection"` or `"published"`.
+    uneven
+        What is done with variants that some cohorts lost: `"impute"`, `"rescale"` or `"none"`.
+    individuals
+        Whether to simulate people and regress on them.
+    seed
+        The same seed gives the same trials.
+    threads
+        By default, the cores that this job was given. The results do not depend on it.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each replicate and strategy: the set's `size`, the number of causal variants
+        that it `holds`, and the lead's `neglog10p` and whether it is `significant`.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> design = fc.Design(haplotypes, fc.Study(n=50_000))
+    >>> trials = fc.try_strategies(design, fc.Cause(beta=0.1), replicates=3, strategies=["lead"])
+    >>> trials["size"].to_list()
+    [1, 1, 1]
     """
     for strategy in strategies:
         require_choice("strategy", strategy, [*STRATEGIES, "separated"])
     require_choice("rule for uneven sample size", uneven, defaults.UNEVEN_RULES)
     require(strategies, "Name at least one strategy.")
+    require_fraction("`alpha`", alpha)
+    if weights is not None:
+        as_array("weights", weights, dimensions=1, length=len(design.haplotypes.variants))
     panels, shared = design.panels, _shared_ld(design)
 
     def sets(
@@ -81,7 +131,7 @@ def try_strategies(
             else:
                 yield np.union1d(np.flatnonzero(r2 > float(strategy[3:])), [lead])
 
-    def block(draws: Draws, rng: np.random.Generator) -> list[tuple[Any, ...]]:
+    def block(draws: Draws, rng: np.random.Generator) -> list[tuple[str, int, int, float]]:
         rows = []
         for causal, (z, se) in zip(draws.causal, _analysed(draws, panels, uneven), strict=True):
             present = np.isfinite(z)
@@ -108,8 +158,39 @@ def try_strategies(
     )
 
 
-def summarise_strategies(trials: pl.DataFrame) -> pl.DataFrame:
-    """Each strategy's figures, with Monte Carlo errors in the columns that end in `_error`."""
+@checked
+def summarise_strategies(trials: object) -> pl.DataFrame:
+    """Sum up each strategy over its trials.
+
+    Parameters
+    ----------
+    trials
+        The table from `try_strategies`, or some of its rows.
+
+    Returns
+    -------
+    polars.DataFrame
+        For each strategy: `simulated_power`; `coverage`, the share of sets that hold a cause;
+        `median_size` and `size_90`; `under_ten`, the share of sets that small; and `success`, the
+        share that are both small and right. Columns that end in `_error` are Monte Carlo errors.
+
+    Examples
+    --------
+    >>> trials = pl.DataFrame(
+    ...     {"strategy": "standard", "size": [3, 40], "holds": [1, 1], "significant": True}
+    ... )
+    >>> fc.summarise_strategies(trials).select("coverage", "success").row(0)
+    (1.0, 0.5)
+    """
+    table, numbers = as_frame(trials, "`trials`"), ("size", "holds", "significant")
+    require({"strategy", *numbers} <= set(table.columns), "`trials` must be from try_strategies.")
+    table = table.select(
+        as_text(table["strategy"]),
+        *(
+            pl.Series(name, as_array(name, table[name], dimensions=1, finite=True))
+            for name in numbers
+        ),
+    ).with_columns(pl.col("size", "holds").cast(pl.Float64), pl.col("significant").cast(pl.Boolean))
     size, count = pl.col("size"), pl.len()
 
     def share(name: str, event: pl.Expr) -> dict[str, pl.Expr]:
@@ -130,7 +211,7 @@ def summarise_strategies(trials: pl.DataFrame) -> pl.DataFrame:
         return {name: size.quantile(at, "linear"), f"{name}_error": (high - low) / 2}
 
     holds, small = pl.col("holds") > 0, size < SMALL_SET
-    return trials.group_by("strategy", maintain_order=True).agg(
+    return table.group_by("strategy", maintain_order=True).agg(
         **share("simulated_power", pl.col("significant")),
         **share("coverage", holds),
         **quantile("median_size", 0.5),

@@ -1,22 +1,20 @@
 """Replicates of one locus in any number of studies, at summary or at individual level."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-import polars as pl
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.arrays import FloatArray, IntArray
-from finecal.errors import Notes, require
+from finecal.errors import Notes, require, require_index
 from finecal.ld import LD
-from finecal.meta.pooling import inverse_variance
-from finecal.normal import neglog10p_of
 from finecal.parallel import in_order, one_blas_thread
 from finecal.reference.haplotypes import Haplotypes
-from finecal.simulate.design import Array, Cause, Study
+from finecal.simulate.design import Array, Cause, Study, draw_causes, require_one_kind
+from finecal.simulate.draws import Draws
 from finecal.simulate.individuals import analyse_people, sample_people
 from finecal.simulate.population import STEPS, Population
 from finecal.simulate.summary import expected_estimates, sampling_noise
@@ -27,42 +25,30 @@ _ARRAY_MAF = 0.05
 _PER_BLOCK = {False: 100, True: 4}  # replicates, at summary and at individual level
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Draws:
-    """A design's replicates. `beta` and `se` are studies × replicates × variants, or NaN."""
-
-    design: "Design"
-    causal: IntArray
-    effects: FloatArray
-    beta: FloatArray
-    se: FloatArray
-
-    def __repr__(self) -> str:
-        return "Draws({} studies × {:,} replicates × {:,} variants)".format(*self.beta.shape)
-
-    def weights(self) -> FloatArray:
-        return np.nan_to_num(1 / (self.se * self.se), copy=False)
-
-    def pooled(self) -> tuple[FloatArray, FloatArray]:
-        """The meta-analysis's z and se, replicates × variants."""
-        beta, se = inverse_variance(np.nan_to_num(self.beta), self.weights())
-        return beta / se, se
-
-    def sumstats(self, replicate: int = 0, study: int = 0) -> pl.DataFrame:
-        """One study's canonical table."""
-        beta, se = (values[study, replicate].astype(np.float64) for values in (self.beta, self.se))
-        cohort, population = self.design.studies[study], self.design.populations[study]
-        table = self.design.haplotypes.variants.with_columns(
-            eaf=population.observed.mean(axis=0) / STEPS, beta=beta, se=se, z=beta / se,
-            neglog10p=neglog10p_of(beta / se), n=pl.lit(float(cohort.people)), info=population.info,
-        )  # fmt: skip
-        if not cohort.n:
-            table = table.with_columns(n_effective=pl.lit(cohort.effective_n))
-        return table.filter(np.isfinite(beta))
-
-
+@checked
 class Design:
-    """Studies of one region. Building it does the work that all replicates share."""
+    """Simulated studies of one region. Making one does the work that all its replicates share.
+
+    Parameters
+    ----------
+    haplotypes
+        The region, from `read_haplotypes`. People are drawn as mosaics of these.
+    studies
+        A cohort, or several to meta-analyse.
+    array
+        How the cohorts are genotyped. By default they are sequenced.
+    seed
+        For the array's sites, and for the people who stand for each population.
+    like
+        An earlier design, whose work on the same populations is reused.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> cohort = fc.Study(cases=2000, controls=2000)
+    >>> len(fc.Design(haplotypes, [cohort, cohort]).panels)
+    2
+    """
 
     def __init__(
         self,
@@ -73,7 +59,6 @@ class Design:
         seed: int = defaults.SEED,
         like: "Design | None" = None,
     ) -> None:
-        """`array` is None for sequencing. A design `like` another reuses its populations."""
         self.haplotypes, self.array = haplotypes, array
         self.studies = [studies] if isinstance(studies, Study) else list(studies)
         require(self.studies, "A design needs at least one study.")
@@ -104,6 +89,7 @@ class Design:
         }
         return [lds[population] for population in self.populations]
 
+    @checked
     def simulate(
         self,
         cause: Cause,
@@ -113,7 +99,34 @@ class Design:
         seed: int = defaults.SEED,
         threads: int | None = None,
     ) -> Draws:
-        """Summary statistics for every study, drawn directly or computed from `individuals`."""
+        """Simulate summary statistics for every study.
+
+        Parameters
+        ----------
+        cause
+            The causal variants, which each replicate draws anew.
+        replicates
+            Repeats of the whole design.
+        individuals
+            Whether to simulate people and regress on them. It is far slower than drawing the
+            statistics directly.
+        seed
+            The same seed gives the same draws.
+        threads
+            By default, the cores that this job was given. The results do not depend on it.
+
+        Returns
+        -------
+        Draws
+            Every study's estimates in every replicate, and the truth.
+
+        Examples
+        --------
+        >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+        >>> design = fc.Design(haplotypes, fc.Study(n=10_000))
+        >>> design.simulate(fc.Cause(beta=0.1, count=2), replicates=5).causal.shape
+        (5, 2)
+        """
         require(
             replicates * len(self.studies) * len(self.haplotypes.variants) <= 10**9,
             "That is over 1,000,000,000 estimates to hold at once. Simulate fewer replicates.",
@@ -129,12 +142,38 @@ class Design:
         )
         return Draws(self, causal, effects, beta, se)
 
+    @checked
     def people(
         self, cause: Cause, *, study: int = 0, seed: int = defaults.SEED
     ) -> tuple[FloatArray, FloatArray]:
-        """One study's dosages, people × variants, and its trait."""
+        """Simulate one study's people.
+
+        Parameters
+        ----------
+        cause
+            The causal variants.
+        study
+            Which of the design's studies, counting from 0.
+        seed
+            The same seed gives the same people.
+
+        Returns
+        -------
+        dosages, trait : numpy.ndarray
+            People × variants, from 0 to 2, and each person's trait, which is 1 for a case.
+
+        Examples
+        --------
+        >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+        >>> design = fc.Design(haplotypes, fc.Study(cases=100, controls=300))
+        >>> dosages, trait = design.people(fc.Cause(odds_ratio=1.5))
+        >>> len(dosages), int(trait.sum())
+        (400, 100)
+        """
+        require_index("study", study, len(self.studies))
+        require_one_kind(self.studies, cause)
         rng = np.random.default_rng(seed)
-        causal, effects = cause.draw(self.populations[0], 1, rng)
+        causal, effects = draw_causes(cause, self.populations[0], 1, rng)
         genotypes, trait = sample_people(
             self.populations[study],
             self.studies[study],
@@ -158,12 +197,9 @@ class Design:
         require(
             1 <= replicates <= MOST_REPLICATES, f"Simulate 1 to {MOST_REPLICATES:,} replicates."
         )
-        require(
-            bool(self.studies[0].n) == (cause.odds_ratio is None),
-            "An odds ratio goes with cases and controls, and a beta with n.",
-        )
+        require_one_kind(self.studies, cause)
         rng = np.random.default_rng(seed)
-        causal, effects = cause.draw(self.populations[0], replicates, rng)
+        causal, effects = draw_causes(cause, self.populations[0], replicates, rng)
         starts = range(0, replicates, _PER_BLOCK[individuals])
 
         def block(task: tuple[int, np.random.Generator]) -> Output:
