@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from finecal.arguments import checked
 from finecal.errors import log, require
 from finecal.io.files import PathLike, replacing
 from finecal.pipeline.result import Result
@@ -13,8 +14,30 @@ GWAS, PANEL = "gwas.tsv.gz", "panel.vcf.gz"
 _FILES = (GWAS, PANEL, f"{PANEL}.tbi", "truth.tsv", "ABOUT.txt")
 
 
+@checked
 def example(out: PathLike, **options: Any) -> Result:
-    """Write the example's input files to a folder, and run them there. `options` go to `run`."""
+    """Write the example's input files to a folder, and run them there.
+
+    The example is a simulated trait on real haplotypes from the 1000 Genomes Project.
+
+    Parameters
+    ----------
+    out
+        The folder for the inputs and the results.
+    **options
+        Any options of `run`.
+
+    Returns
+    -------
+    Result
+        The tables and the record of the run.
+
+    Examples
+    --------
+    >>> result = fc.example("example", report=False)
+    >>> result.record["options"]["level"]
+    0.95
+    """
     contents = {
         Path(out) / name: (files("finecal") / "example_data" / name).read_bytes() for name in _FILES
     }

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import Notes, require, require_choice, require_fraction
 from finecal.io.files import PathLike
@@ -37,16 +37,50 @@ class _Template:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Genome:
+    """A simulated GWAS, as `simulate_genome` returns it.
+
+    Parameters
+    ----------
+    sumstats
+        The canonical columns, and the truth: `causal_beta`, and `true_beta`, the marginal effect.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> fc.simulate_genome(haplotypes, blocks=3, causal=1).sumstats.columns[-2:]
+    ['true_beta', 'causal_beta']
+    """
+
     sumstats: pl.DataFrame
-    """The canonical columns, and the truth: `causal_beta`, and `true_beta`, the marginal effect."""
     _templates: list[_Template]
     _order: IntArray
 
     def __repr__(self) -> str:
         return f"Genome({len(self.sumstats):,} variants in {len(self._order):,} blocks)"
 
+    @checked
     def another_study(self, n: float, *, seed: int = 1) -> pl.DataFrame:
-        """`sumstats` of the same trait in `n` other people, to replicate in or to meta-analyse."""
+        """Simulate the same trait in other people, to replicate in or to meta-analyse.
+
+        Parameters
+        ----------
+        n
+            The new sample's size.
+        seed
+            Give each further study a seed of its own.
+
+        Returns
+        -------
+        polars.DataFrame
+            The same rows and columns as `sumstats`.
+
+        Examples
+        --------
+        >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+        >>> genome = fc.simulate_genome(haplotypes, blocks=3, causal=1)
+        >>> genome.another_study(20_000)["true_beta"].equals(genome.sumstats["true_beta"])
+        True
+        """
         require(n > 2, "A sample needs more than 2 people.")
         se = self.sumstats["se"].to_numpy() * math.sqrt(self.sumstats["n"][0] / n)
         # The genome's own seed is a plain number, so no `seed` here repeats its noise.
@@ -55,6 +89,7 @@ class Genome:
         z = np.add(*_through_ld(self._templates, self._order, effects, rng))
         return self.sumstats.with_columns(**_statistics(z, se, n))
 
+    @checked
     def write_panel(
         self,
         prefix: PathLike,
@@ -63,9 +98,29 @@ class Genome:
         population: str | None = None,
         seed: int = 1,
     ) -> Path:
-        """Write a PLINK panel of people who are not in the study, and return its .bed.
+        """Write a PLINK panel of people who are not in the study, drawn afresh for each block.
 
-        They are drawn afresh for each block, from the study's population or from another.
+        Parameters
+        ----------
+        prefix
+            The files' path, without .bed, .bim or .fam.
+        samples
+            The number of people.
+        population
+            A population of the haplotypes' `panel`. By default, the study's own.
+        seed
+            The same seed gives the same panel.
+
+        Returns
+        -------
+        pathlib.Path
+            The .bed file.
+
+        Examples
+        --------
+        >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+        >>> fc.simulate_genome(haplotypes, blocks=3, causal=1).write_panel("panel").name
+        'panel.bed'
         """
         require(samples >= 2, "A panel needs two samples or more.")
         rng = np.random.default_rng(seed)
@@ -90,6 +145,7 @@ class Genome:
         return write_bed(prefix, self.sumstats, samples, blocks())
 
 
+@checked
 def simulate_genome(
     haplotypes: Haplotypes | Sequence[Haplotypes],
     *,
@@ -102,9 +158,41 @@ def simulate_genome(
     frequency_power: float = -1.0,
     seed: int = defaults.SEED,
 ) -> Genome:
-    """A quantitative trait on `blocks` unlinked blocks of 500 kb, each with a real region's LD.
+    """Simulate a polygenic GWAS of a quantitative trait, on unlinked blocks that have real LD.
 
-    The variance of an effect per allele goes as heterozygosity to `frequency_power`.
+    Parameters
+    ----------
+    haplotypes
+        One region or several, from `read_haplotypes`. Each block repeats a stretch of these.
+    population
+        A population of the haplotypes' `panel`. By default, everyone.
+    blocks
+        The number of blocks, each of 500 kb.
+    causal
+        The number of causal variants in the whole genome.
+    heritability
+        The share of the trait's variance that they explain.
+    n
+        The sample size.
+    shape
+        The distribution of effects: `"normal"`, `"heavy"` or `"bimodal"`.
+    frequency_power
+        The variance of an effect per allele goes as heterozygosity to this power. At −1, rare and
+        common variants explain equally much.
+    seed
+        The same seed gives the same genome.
+
+    Returns
+    -------
+    Genome
+        The summary statistics with their truth, which can also make a panel and further studies.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> genome = fc.simulate_genome(haplotypes, blocks=10, causal=5)
+    >>> (genome.sumstats["causal_beta"] != 0).sum()
+    5
     """
     require_fraction("The heritability", heritability)
     require_choice("shape", shape, SHAPES)
@@ -149,7 +237,7 @@ def simulate_genome(
     return Genome(sumstats, templates, order)
 
 
-def _statistics(z: FloatArray, se: FloatArray, n: float) -> dict[str, Any]:
+def _statistics(z: FloatArray, se: FloatArray, n: float) -> dict[str, FloatArray | pl.Expr]:
     return {"beta": z * se, "se": se, "z": z, "neglog10p": neglog10p_of(z), "n": pl.lit(float(n))}
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.arrays import FloatArray
 from finecal.errors import require, require_choice, require_fraction
 
@@ -19,6 +20,7 @@ SHAPES: dict[str, Callable[[np.random.Generator, int], FloatArray]] = {
 }
 
 
+@checked
 def simulate_variants(
     variants: int = defaults.INDEPENDENT_VARIANTS,
     *,
@@ -29,10 +31,37 @@ def simulate_variants(
     shape: str = "normal",
     seed: int = defaults.SEED,
 ) -> pl.DataFrame:
-    """`id`, `eaf`, `beta`, `se`, `n` and `true_beta`, for a trait with variance 1.
+    """Simulate a GWAS of independent variants, for a quantitative trait with a variance of 1.
 
-    Frequencies are uniform from 1% to 50%, and effects per allele have the given `shape`.
-    `replication_n` adds `beta_replication` and `se_replication` from a second sample.
+    Parameters
+    ----------
+    variants
+        How many. Their frequencies are uniform from 1% to 50%.
+    heritability
+        The share of the trait's variance that they explain.
+    causal_share
+        The share of them that have an effect.
+    n
+        The sample size.
+    replication_n
+        The size of a second, independent sample.
+    shape
+        The distribution of effects per allele: `"normal"`, `"heavy"` (t with 4 degrees of freedom)
+        or `"bimodal"`.
+    seed
+        The same seed gives the same table.
+
+    Returns
+    -------
+    polars.DataFrame
+        `id`, `eaf`, `beta`, `se`, `n` and `true_beta`. With `replication_n` it also has
+        `beta_replication` and `se_replication`.
+
+    Examples
+    --------
+    >>> study = fc.simulate_variants(1000, causal_share=0.05)
+    >>> (study["true_beta"] != 0).sum()
+    50
     """
     require(1 <= variants <= MOST_VARIANTS, f"Simulate 1 to {MOST_VARIANTS:,} variants.")
     require_fraction("The heritability", heritability)

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.arrays import FloatArray
 from finecal.errors import InputError, log, require, require_fraction
 from finecal.ld import LD
 from finecal.options.declare import as_list
 from finecal.reference.haplotypes import Haplotypes
 from finecal.reference.samples import parse_mix
-from finecal.simulate.design import Array, Cause, Study
+from finecal.simulate.design import Array, Cause, Study, draw_causes
 from finecal.simulate.power import least_ratio, power, replication_power
 from finecal.simulate.strategies import STRATEGIES, summarise_strategies, try_strategies
 from finecal.simulate.studies import Design
@@ -26,6 +27,7 @@ _FOLLOW_UP_REPLICATES = 400
 _LEAST_RIVAL_MASS = 0.9
 
 
+@checked
 def plan_study(
     haplotypes: Haplotypes,
     *,
@@ -48,10 +50,63 @@ def plan_study(
     threads: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pl.DataFrame:
-    """Power and each strategy's figures, for every combination of the values given.
+    """Simulate power and the size of sets, for every combination of the values given.
 
-    `n` is everyone, shared out by `ancestry` (`EUR`, or `EUR:0.5,AFR:0.5`) and then equally among
-    `cohorts`. `genotyping` is `sequence`, `array`, or `array:0.05` for a share that fails.
+    Parameters
+    ----------
+    haplotypes
+        The region, from `read_haplotypes`.
+    n
+        Total sample sizes. Each is shared out by `ancestry`, and then equally among `cohorts`.
+    frequency
+        Frequencies of the risk allele.
+    odds_ratio
+        Its odds ratios, for a disease.
+    beta
+        Or its effects on a quantitative trait, in SDs.
+    ancestry
+        Populations of the haplotypes' `panel`, such as `"EUR"`, or mixes, as `"EUR:0.5,AFR:0.5"`.
+    genotyping
+        `"sequence"`, `"array"`, or `"array:0.05"` for a share of variants that each cohort loses.
+    sites
+        The positions on the array. Without them, common variants are drawn at `density`.
+    density
+        The array's sites per megabase.
+    cohorts
+        The cohorts that each ancestry is split into.
+    controls_per_case
+        The case ratio.
+    prevalence
+        The share of the population that has the disease.
+    strategies
+        The ways of choosing variants, as in `try_strategies`.
+    replicates
+        Simulated studies for each combination.
+    level
+        The coverage that sets should have.
+    alpha
+        The p-value under which a variant is significant.
+    seed
+        The same seed gives the same table.
+    threads
+        By default, the cores that this job was given. The results do not depend on it.
+    progress
+        Called with the number of combinations that are done, and their total.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each combination and strategy, with its `power` and the figures of
+        `summarise_strategies`.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> table = fc.plan_study(
+    ...     haplotypes, n=[5000, 10_000], frequency=0.3, odds_ratio=1.2, strategies=["standard"]
+    ... )
+    >>> table["power"].round(2).to_list()
+    [0.11, 0.71]
     """
     require((odds_ratio is None) != (beta is None), "Give `odds_ratio` or `beta`.")
     require(
@@ -78,7 +133,7 @@ def plan_study(
         )
         array = parse_genotyping(cell["genotyping"], sites, density)
         design = Design(haplotypes, studies, array=array, seed=seed, like=design)
-        cause.draw(design.populations[0], 1, np.random.default_rng(seed))
+        draw_causes(cause, design.populations[0], 1, np.random.default_rng(seed))
         cells.append((cell, cause, design))
     tables = []
     for done, (cell, cause, design) in enumerate(cells, 1):
@@ -106,9 +161,9 @@ def plan_study(
 def split_sample(
     n: int, ancestry: str | None, cohorts: int, controls_per_case: float | None
 ) -> list[Study]:
-    mix: dict[Any, float | None] = parse_mix(ancestry) if ancestry else {None: 1.0}
+    mix = list(parse_mix(ancestry).items()) if ancestry else [(None, 1.0)]
     studies = []
-    for population, share in mix.items():
+    for population, share in mix:
         people = round(n * (share or 1 / len(mix)) / cohorts)
         if controls_per_case is None:
             study = Study(population=population, n=people)
@@ -131,6 +186,7 @@ def parse_genotyping(text: str, sites: Sequence[int] | None, density: float) -> 
     )
 
 
+@checked
 def plan_follow_up(
     result: Any,
     *,
@@ -140,12 +196,36 @@ def plan_follow_up(
     set_size: int = 10,
     seed: int = defaults.SEED,
 ) -> pl.DataFrame:
-    """For each signal of a result, the new samples that replicate it and that shrink its set.
+    """Find the new samples that would replicate each signal of a result, and shrink its set.
 
-    Each is given as a `_ratio` to the finished study's effective size and, where that size is
-    known, as people. `replication` is an independent study, with `power` averaged over the
-    corrected effect's posterior. `resolution` is added to the finished study, and brings the
-    median standard set under `set_size` variants. A goal that is out of reach is null.
+    Parameters
+    ----------
+    result
+        From `run` or `load`.
+    power
+        The chance with which a replication should succeed. It is averaged over the posterior of the
+        corrected effect.
+    alpha
+        The p-value under which a signal counts as replicated.
+    controls_per_case
+        The new study's case ratio, for a disease. By default, 1.
+    set_size
+        The size to bring the median standard set under.
+    seed
+        The same seed gives the same table.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each signal. `replication_ratio` is the size of an independent study, and
+        `resolution_ratio` that of a sample to add, as multiples of the finished study's effective
+        size. Where that is known, both are also given in people. A goal out of reach is null.
+
+    Examples
+    --------
+    >>> needs = fc.plan_follow_up(fc.load("example"))
+    >>> (needs["replication_ratio"] < 1).all()
+    True
     """
     require(hasattr(result, "plots"), "Give a result, as from fc.run or fc.load(folder).")
     require_fraction("`power`", power)
