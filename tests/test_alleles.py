@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from finecal.alleles import align
+from finecal.alleles import align, trim_alleles
 
 SCHEMA = {"pos": pl.Int64, "effect_allele": pl.String, "other_allele": pl.String, "eaf": pl.Float64}
 
@@ -99,3 +99,30 @@ def test_any_tables_match_one_to_one_at_the_same_sites(ours, theirs):
     assert len(set(found.rows)) == len(set(found.targets)) == len(found.signs)
     assert [ours[i][0] for i in found.rows] == [theirs[i][0] for i in found.targets]
     assert set(np.abs(found.signs)) <= {1}
+
+
+@pytest.mark.parametrize(
+    ("padded", "trimmed"),
+    [
+        ((100, "CAA", "CA"), (100, "CA", "C")),
+        ((100, "GAG", "GAAG"), (100, "G", "GA")),
+        ((100, "CAT", "CGT"), (101, "A", "G")),
+        ((100, "TCA", "TC"), (101, "CA", "C")),
+        ((100, "A", "AT"), (100, "A", "AT")),
+        ((100, "AC", "GT"), (100, "AC", "GT")),
+        ((100, "<DEL>", "<INS>"), (100, "<DEL>", "<INS>")),
+        ((None, "CAT", "CGT"), (None, "A", "G")),
+        ((100, "CAT", None), (100, "CAT", None)),
+    ],
+)
+def test_padding_is_trimmed_from_both_ends(padded, trimmed):
+    schema = {"pos": pl.Int64, "other_allele": pl.String, "effect_allele": pl.String}
+    variants = pl.DataFrame([(1, "A", "G"), padded], schema, orient="row")
+    assert trim_alleles(variants).rows() == [(1, "A", "G"), trimmed]
+
+
+def test_a_padded_variant_matches_its_short_form_in_either_table():
+    padded = pl.DataFrame([(100, "CA", "CAA", 0.2), (200, "CGT", "CAT", 0.2)], SCHEMA, orient="row")
+    short = pl.DataFrame([(100, "C", "CA", 0.2), (201, "A", "G", 0.8)], SCHEMA, orient="row")
+    for tables in ((padded, short), (short, padded)):
+        assert align(*tables, ["pos"]).signs.tolist() == [1, -1]

@@ -79,11 +79,49 @@ class _Side:
         return signs
 
 
+def trim_alleles(variants: pl.DataFrame) -> pl.DataFrame:
+    """Drop the bases that both alleles share, so that a variant has one spelling in every file.
+
+    A multi-allelic record pads its alleles to one length: CAA>CA is CA>C. The end is trimmed
+    first, then the start, which moves `pos`. Each allele keeps at least one base.
+    """
+    names = ("effect_allele", "other_allele")
+    if any(variants.schema.get(name) != pl.String for name in names):
+        return variants
+    effect, other = (variants[name] for name in names)
+    rows = ((effect.str.len_bytes() > 1) & (other.str.len_bytes() > 1)).arg_true()
+    if not len(rows):
+        return variants
+    *alleles, shifts = zip(*map(_shortest, effect.gather(rows), other.gather(rows)), strict=True)
+    changes = dict(zip(names, map(list, alleles), strict=True))
+    if "pos" in variants and any(shifts):
+        changes["pos"] = (variants["pos"].gather(rows) + pl.Series(shifts)).to_list()
+    return variants.with_columns(variants[n].clone().scatter(rows, changes[n]) for n in changes)
+
+
+def trimmed(first: str, second: str) -> tuple[str, str]:
+    """Two alleles without the bases that they share at the end, which leaves their position."""
+    while min(len(first), len(second)) > 1 and first[-1] == second[-1] and first[-1] in "ACGTN":
+        first, second = first[:-1], second[:-1]
+    return first, second
+
+
+def _shortest(first: str, second: str) -> tuple[str, str, int]:
+    """Both alleles, and how many bases left their start."""
+    if (first + second).strip("ACGTN"):  # Symbolic alleles, such as <DEL>, are not sequences.
+        return first, second, 0
+    start, (first, second) = 0, trimmed(first, second)
+    while min(len(first), len(second)) > start + 1 and first[start] == second[start]:
+        start += 1
+    return first[start:], second[start:], start
+
+
 def align(variants: pl.DataFrame, target: pl.DataFrame, on: list[str]) -> Alignment:
     """Match rows that share the columns `on`, by their alleles in either order, on either strand.
 
     Both frames need `effect_allele` and `other_allele`, which may be null. `eaf` helps.
     """
+    variants, target = trim_alleles(variants), trim_alleles(target)
     rows, targets = _same_sites(variants, target, on)
     ours, theirs = _Side(variants, rows), _Side(target, targets)
     blind, partial = ours.absent | theirs.absent
