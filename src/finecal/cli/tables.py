@@ -147,8 +147,9 @@ def _convert(
         if layout == "canonical":
             write_table(studies.store.batches(), out)
         else:
+            human = all(reading.species.human for reading in studies.readings)
             write_table(
-                (ssf.as_ssf(rows, studies.name) for rows in studies.store.batches()),
+                (ssf.as_ssf(rows, studies.name, human=human) for rows in studies.store.batches()),
                 out,
                 missing=ssf.MISSING,
             )

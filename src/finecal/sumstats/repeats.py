@@ -11,6 +11,8 @@ from finecal.sumstats.store import Store
 _SAME_Z = 1e-3
 # Within this much z they are two measurements of one finding, as from two probes on an array.
 _CLOSE_Z = 0.5
+# A repeat with this many times the se, and an effect within this many se, is a smaller study's.
+_SMALLER_STUDY, _COMPATIBLE = 1.25, 3
 
 
 def _identity() -> list[pl.Expr]:
@@ -74,11 +76,22 @@ def drop_repeats(store: Store, prints: list[IntArray]) -> pl.DataFrame:
     rows = pl.concat(found)
     rows = rows.with_columns(identity=identity, size=z_size(rows))
     z = pl.col("size") * (pl.col("z").sign() * aligned).fill_null(1)
-    gap = (z.max() - z.min()).over("identity")
+    # A meta-analysis can hold one variant under two spellings, each from different studies.
+    effect, se = pl.col("beta") * aligned, pl.col("se")
+    compatible = (effect - effect.sort_by(se, nulls_last=True).first()).abs() < _COMPATIBLE * se
+    smaller = (se > _SMALLER_STUDY * se.min()) & compatible
+    rows = rows.with_columns(smaller=smaller.over("identity").fill_null(False))
+    gap, gap_in_largest = (
+        (x.max() - x.min()).over("identity") for x in (z, pl.when(~pl.col("smaller")).then(z))
+    )
     # The largest sample is kept, then the more modest z, whatever the order of the rows.
     rows = (
-        rows.sort(-pl.col("n"), "size", "id", "effect_allele", "part", "place", nulls_last=True)
-        .with_columns(differs=gap > _SAME_Z * (1 + pl.col("size")), conflict=gap > _CLOSE_Z)
+        rows.sort(
+            "smaller", -pl.col("n"), "size", "id", "effect_allele", "part", "place", nulls_last=True
+        )
+        .with_columns(
+            differs=gap > _SAME_Z * (1 + pl.col("size")), conflict=gap_in_largest > _CLOSE_Z
+        )
         .filter(pl.col("conflict") | ~pl.col("identity").is_first_distinct())
     )
     for (number,), gone in rows.partition_by("part", as_dict=True).items():

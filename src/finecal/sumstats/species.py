@@ -49,9 +49,8 @@ def recognise_species(
         )
     if reason or asked == "other":
         species = Species(human=False, spellings=tuple(sorted(ends)))
-        return Recognised(
-            species, {n: new for n in ends if (new := species.chromosome(n) or n) != n}
-        )
+        spelt = {name: species.chromosome(name) or name for name in ends}
+        return Recognised(species, {name: new for name, new in spelt.items() if new != name})
     renamed = {name: new for name in ends if (new := HUMAN.chromosome(name)) != name and new}
     if "25" in ends:
         short = 0 < ends["25"] <= _MITOCHONDRIAL_LENGTH and "26" not in ends

@@ -1,8 +1,12 @@
 """The canonical table as GWAS-SSF, the GWAS Catalog's format."""
 
+import re
+from pathlib import Path
+
 import polars as pl
 
 from finecal.errors import require
+from finecal.io.files import Input
 from finecal.sumstats.complete import with_effects
 
 MISSING = "#NA"
@@ -13,7 +17,19 @@ COLUMNS = (
 _CODES = {"X": "23", "Y": "24", "MT": "25"}
 
 
-def as_ssf(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+def zero_based_by(path: str) -> str | None:
+    """The name of the metadata file beside this one, if it says that positions count from 0."""
+    stems = dict.fromkeys([path, path.removesuffix(".gz"), f"{path}.gz"])
+    for metadata in (Path(f"{stem}-meta.yaml") for stem in stems):
+        if metadata.is_file():
+            said = (
+                re.match(r"coordinate_system\s*:\W*0-based", x) for x in Input(metadata).lines()
+            )
+            return metadata.name if any(said) else None
+    return None
+
+
+def as_ssf(rows: pl.DataFrame, source: str, *, human: bool = True) -> pl.DataFrame:
     """p is written as its negative log, which the format allows, so that none is lost to zero."""
     rows = with_effects(rows)
     needed = ("chrom", "pos", "effect_allele", "other_allele", "beta", "se")
@@ -23,7 +39,7 @@ def as_ssf(rows: pl.DataFrame, source: str) -> pl.DataFrame:
     )
     name = pl.col("id")
     values: tuple[pl.Expr | str, ...] = (
-        pl.col("chrom").replace(_CODES),
+        pl.col("chrom").replace(_CODES if human else {}),
         "pos",
         "effect_allele",
         "other_allele",

@@ -117,9 +117,14 @@ class Store:
         """Give some chromosomes other names. Returns the numbers of the parts that changed."""
         changed = [n for n, part in enumerate(self.parts) if part.chromosomes() & set(chromosomes)]
         for number in changed:
-            rows = self.rows(self.parts[number])
-            self.parts[number] = self.keep(rows.with_columns(pl.col("chrom").replace(chromosomes)))
+            self.amend(number, lambda rows: rows.with_columns(pl.col("chrom").replace(chromosomes)))
         return changed
+
+    def amend(self, number: int, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        """Replace one part's rows."""
+        part = self.parts[number]
+        self._room += len(part.light) * isinstance(part.rows, pl.DataFrame)
+        self.parts[number] = self.keep(change(self.rows(part)))
 
     def within(self, regions: RegionSet) -> pl.DataFrame:
         """The rows in these regions. Batches that lie elsewhere are not read."""
