@@ -5,7 +5,7 @@ Names are written as `plain_name` leaves them: lower case, without punctuation.
 
 from dataclasses import dataclass, field
 
-# Each key's usual names, the most trusted first. Every key is also a name for itself.
+# Each key's usual names, the most trusted first. names.py understands others.
 NAMES = {
     key: names.split()
     for key, names in {
@@ -16,9 +16,9 @@ NAMES = {
         "variantid variant varid name chrposid leadsnp indexsnp leadvariant",
         "site": "variant variantid chrposid markername",
         "effect_allele": "effectallele ea testedallele codedallele effallele incallele "
-        "riskallele a1effect a1",
+        "riskallele a1",
         "other_allele": "otherallele nea oa noneffectallele noncodedallele noneffallele "
-        "nonriskallele decallele a2other a2 a0 allele0 omitted",
+        "nonriskallele decallele a2 a0 allele0 omitted",
         "ref": "ref refallele referenceallele",
         "alt": "alt altallele alternateallele alternativeallele",
         "eaf": "eaf effectallelefrequency effectallelefreq freqeffect freqeffectallele a1freq "
@@ -44,20 +44,32 @@ NAMES = {
         "cases": "cases ncase ncases ncas nca numcases casestotal nc",
         "controls": "controls ncontrol ncontrols nctrl ncon nco numcontrols controlstotal",
         "n_effective": "neffective neff",
+        "half_n_effective": "neffhalf neffdiv2",
         "info": "info imputationinfo impinfo infoscore imputationquality rsq r2hat machr2 si",
         "direction": "direction dire",
         "het_p": "hetp hetpval hetpva hetpvalue qpvalue phet",
+        "log10_het_p": "loghetp log10hetp",
         "weight": "priorweight",
         "trait": "trait phenotype pheno moleculartraitid phenotypeid",
-        # These are read only where a format names them.
+        "test": "test",
+        "low_confidence": "lowconfidencevariant",
+        # These are read only where a format or the user names them.
+        "sign": "",
+        "pos0": "",
+        "ref_alt": "",
+        "frequency_allele": "",
+        "model": "",
         "effect_count": "",
         "allele_number": "",
         "heterozygotes": "",
         "homozygotes": "",
-        "test": "",
         "failure": "",
     }.items()
 }
+
+SIGNED = ("beta", "odds_ratio", "z")
+# These give way to any column whose name says that it is the effect allele, or the other one.
+NUMBERED_ALLELES = ("a1", "a2", "a0", "allele0")
 
 # Pairs of names that do not say which of the two alleles the effect belongs to.
 UNSETTLED_ALLELES = (
@@ -75,8 +87,14 @@ class Format:
     """Columns that, all together, identify it."""
     columns: dict[str, str] = field(default_factory=dict)
     """Keys whose names are not the usual ones. An empty entry means that there is no column."""
+    without: str = ""
+    """Columns that show a file to be of a format that only looks like it."""
     alleles_in_id: bool = False
     """Whether IDs read CHR:POS:REF:ALT, with the effect for ALT."""
+    packed: dict[str, str] = field(default_factory=dict)
+    """Keys whose column reads NAME=value;NAME=value, with their names there."""
+    has_several_degrees: bool = False
+    """Whether its test has more than one degree of freedom."""
     ref_alt_unsettled: bool = False
     needs_alleles: bool = False
     missing: str | None = None
@@ -97,6 +115,7 @@ _HARMONISED = {
     "eaf": "hmeffectallelefrequency",
     "z": "",
 }
+_REGENIE = {"pos": "genpos", "effect_allele": "allele1", "test": "test", "failure": "extra"}
 _FIRST_OF_TWO = {"effect_allele": "allele1", "other_allele": "allele2"}
 _SECOND_OF_TWO = {"effect_allele": "allele2", "other_allele": "allele1"}
 
@@ -113,22 +132,48 @@ FORMATS = (
         "PLINK 2",
         "id a1 obsct",
         {"test": "test", "effect_count": "a1ct", "allele_number": "allelect",
-         "other_allele": "omitted ax"},
+         "other_allele": "omitted ax a2"},
+        meaning_of_25="X",
     ),
-    Format("PLINK 1", "chr snp bp nmiss", {"test": "test", "z": "stat t"}),
-    Format("PLINK 1", "chr snp bp a1 fa fu"),
+    Format("PLINK 1", "chr snp bp nmiss", {"test": "test", "z": "stat t z"}, meaning_of_25="X"),
+    Format("PLINK 1", "chr snp bp a1 fa fu", meaning_of_25="X"),
+    # Its N counts studies, and the columns that end in (R) are for random effects.
+    Format("PLINK 1 meta-analysis", "snp n p pr q i", {"n": "", "het_p": "q"}, meaning_of_25="X"),
+    # Its Z and N are those of the input.
     Format(
-        "REGENIE",
-        "chrom genpos allele0 allele1",
-        {"pos": "genpos", "effect_allele": "allele1", "test": "test", "failure": "extra"},
+        "MTAG",
+        "mtagbeta mtagse",
+        {"beta": "mtagbeta", "se": "mtagse", "z": "mtagz", "p": "mtagpval",
+         "eaf": "frq metafreq eaf"},
     ),
-    # Its Effect is a beta or an odds ratio, by the trait, so the user must say which.
-    Format("REGENIE htp", "cohort model lcieffect", {"beta": "", "id": "name", "cases": ""}),
+    # Its beta_0 is the intercept of a regression on ancestry, and not the effect that p tests.
+    Format(
+        "MR-MEGA",
+        "pvalueassociation ndfassociation",
+        {"beta": "", "se": "", "direction": "effects", "het_p": "pvalueresidualhet"},
+        has_several_degrees=True,
+    ),
+    Format(
+        "GENESIS",
+        "est estse",
+        {"beta": "est", "se": "estse", "z": "scorestat waldstat",
+         "p": "spapval scorepval waldpval p pval"},
+    ),
+    # REGENIE's GENPOS is in base pairs, and BOLT-LMM's is in morgans.
+    Format("REGENIE", "genpos allele0 allele1 log10p", _REGENIE, without="pboltlmminf"),
+    Format("REGENIE", "chrom genpos allele0 allele1", _REGENIE, without="pboltlmminf plinreg bp"),
     Format(
         "BOLT-LMM",
-        "snp genpos allele1 allele0",
-        {"effect_allele": "allele1", "p": "pboltlmm pboltlmminf plinreg",
-         "chisq": "chisqboltlmm chisqboltlmminf chisqlinreg"},
+        "genpos allele1 allele0",
+        {"effect_allele": "allele1", "p": "pboltlmm pboltlmminf plinreg p pval pvalue",
+         "chisq": "chisqboltlmm chisqboltlmminf chisqlinreg chisq"},
+    ),
+    Format(
+        "REGENIE htp",
+        "cohort model lcieffect",
+        {"id": "name", "beta": "effect", "model": "model", "test": "model", "ci_low": "lcieffect",
+         "ci_high": "ucieffect", "se": "info", "neglog10p": "info", "info": "info"},
+        packed={"se": "REGENIE_SE", "neglog10p": "LOG10P", "info": "INFO"},
     ),
     Format("SAIGE", "allele1 allele2 afallele2", {**_SECOND_OF_TWO, "z": ""}),
     Format("GEMMA", "ps nmiss allele1 allele0", {"effect_allele": "allele1", "n": "nobs"}),
@@ -168,13 +213,18 @@ FORMATS = (
         {"trait": "phenotypeid geneid"},
         alleles_in_id=True,
     ),
-    Format("FinnGen", "ref alt sebeta", {"eaf": "afalt maf"}),
+    Format("tensorQTL trans", "variantid phenotypeid b bse", alleles_in_id=True),
+    Format("FinnGen", "ref alt sebeta afalt", meaning_of_25="MT"),
+    # Early releases call the frequency of alt `maf`. In PheWeb's files, that is the minor allele's.
+    Format("FinnGen", "ref alt sebeta mafcases", {"eaf": "maf"}, meaning_of_25="MT"),
+    Format("PheWeb", "ref alt sebeta", meaning_of_25="MT"),
     Format("PGC", "fcas fcon", ref_alt_unsettled=True),
     Format("PGC", "impinfo ncas ncon", ref_alt_unsettled=True),
     Format("fastGWA", "chr snp pos a1 a2 af1"),
     Format("GCTA-COJO results", "snp refa freq b", {"effect_allele": "refa"}),
     Format("GCTA", "snp a1 a2 freq b se"),
-    Format("LDSC", "snp a1 a2 z n", {"eaf": "eaf", "maf": "frq maf"}),
+    Format("LDSC", "snp a1 a2 z n frq", {"eaf": "eaf", "maf": "frq maf"}, without="beta or se"),
+    Format("LDSC", "snp a1 a2 z n", without="beta or se"),
     Format("FINEMAP", "rsid allele1 allele2 maf beta se"),
     Format("generic", "allele1 allele0", {"effect_allele": "allele1"}),
     GENERIC,

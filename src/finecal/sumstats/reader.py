@@ -97,12 +97,14 @@ def read(
         header_score(source.columns, options) or not any(map(_is_number, source.columns)),
         f"{name}: there is no header row to name the columns.",
     )
-    layout = recognise(name, source.columns, options)
+    pieces = iter(source.pieces())
+    first = next(pieces)
+    layout = recognise(
+        name, source.columns, options, lambda c: source.parse(first, dict.fromkeys(c, pl.String))
+    )
     _check_options(source, layout, options)
     if layout.doubt and needs_effect_allele:
         raise InputError(layout.doubt)
-    pieces = iter(source.pieces())
-    first = next(pieces)
     types: dict[str, Any] = {column: _type_of(key) for key, column in layout.columns.items()}
 
     def parse(piece: Any) -> pl.DataFrame:

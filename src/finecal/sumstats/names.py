@@ -1,0 +1,114 @@
+"""Column names that are in no list, understood from their parts: `SNPChr`, `EFFECT_A1`.
+
+Names are as `plain_name` leaves them, so neither letter case nor punctuation matters. A name that
+is understood in this way counts only if the column's values are of the right kind.
+"""
+
+import re
+from typing import Literal
+
+import polars as pl
+
+from finecal.io.frames import MISSING, as_text, tidy_numbers
+
+Content = Literal["alleles", "numbers", "text"]
+
+_VARIANT = "(?:snp|variant|var|marker|genomic|physical)?"
+_BUILD = "(?:(?:b|hg|grch|build|ncbi)?(?:18|19|36|37|38))?"
+_EFFECT = "(?:effect|effective|eff|tested|test|coded|coding|assessed|counted|risk|inc|increasing)"
+_OTHER = f"(?:other|oth|baseline|dec|decreasing|(?:non|not|un){_EFFECT})"
+_COUNT = "(?:total|tot)?(?:n|num|nr|no|number)(?:of)?"
+_CASES, _CONTROLS = (
+    "(?:cases?|cas|affected|events?)",
+    "(?:controls?|ctrls?|unaffected|censor(?:ed)?)",
+)
+_ESTIMATE = "(?:beta|b|effect|effectsize|effsize|est|estimate|coef|coefficient|logor|loghr)"
+_ERROR = "(?:se|stderr|stderror|standarderror)"
+_FREQUENCY = "(?:allele)?(?:af|freq|frq|frequency)"
+_SIDE = "a[012]|allele[012ab]|(?:alt|alternate|alternative|ref|reference|minor|major)(?:allele)?"
+_ANY_SIDE = f"{_SIDE}|[012]|ea|nea|oa|(?:{_EFFECT}|{_OTHER})(?:allele)?"
+
+
+def _of(statistic: str, allele: str) -> str:
+    return f"(?:{statistic})(?:of|for)?({allele})|({allele})(?:{statistic})"
+
+
+# The statistics whose names may say which allele they belong to.
+_OWNED = {
+    "beta": _of(_ESTIMATE, _SIDE),
+    "odds_ratio": _of("or|oddsratio", _SIDE),
+    "z": _of("z|zscore", _SIDE),
+    "eaf": _of(_FREQUENCY, _ANY_SIDE),
+}
+_PATTERNS = {
+    "chrom": f"{_VARIANT}{_BUILD}(?:chr|chrom|chromosome|contig)(?:name|id|num|number|no)?"
+    f"{_BUILD}{_VARIANT}",
+    "pos": f"{_VARIANT}{_BUILD}(?:chr|chrom|chromosome)?(?:pos|position|bp|basepairs?)"
+    f"(?:pos|position|bp|location)?{_BUILD}{_VARIANT}",
+    "id": "(?:db)?(?:snp|variant|marker)?(?:rs|snp|rsid)(?:id|name|num|number)?",
+    "effect_allele": f"(?:a1|allele1?){_EFFECT}(?:allele)?|{_EFFECT}(?:allele|all|al)?(?:a?1)?",
+    "other_allele": f"(?:a2|allele2?){_OTHER}(?:allele)?|{_OTHER}(?:allele|all|al)?(?:a?2)?",
+    "beta": f"{_ESTIMATE}(?:hat|estimate)?|{_OWNED['beta']}",
+    "odds_ratio": _OWNED["odds_ratio"],
+    "z": _OWNED["z"],
+    "se": f"{_ESTIMATE}{_ERROR}|{_ERROR}(?:of)?{_ESTIMATE}|{_of(_ERROR, _SIDE)}",
+    "eaf": _OWNED["eaf"],
+    "n": f"{_COUNT}(?:total|tot|all|obs|observations|samples?|ind|indiv|individuals|people"
+    "|subjects|participants|analy[sz]ed|used|informative)|totn|(?:total)?samplesizes?(?:total)?",
+    "cases": f"{_COUNT}{_CASES}(?:total)?|{_CASES}(?:n|count|total)|total{_CASES}",
+    "controls": f"{_COUNT}{_CONTROLS}(?:total)?|{_CONTROLS}(?:n|count|total)|total{_CONTROLS}",
+    "n_effective": "(?:total)?(?:(?:n|samplesize)eff(?:ective)?|eff(?:ective)?(?:n|samplesize))",
+}
+_TEXT = ("chrom", "pos", "id")  # A position may be written 1:12345.
+_MOSTLY = 0.9
+
+
+def could_be(name: str, key: str) -> bool:
+    """Whether a name's parts spell this key."""
+    return key in _PATTERNS and bool(re.fullmatch(_PATTERNS[key], name))
+
+
+def is_known(name: str) -> bool:
+    return any(could_be(name, key) for key in _PATTERNS)
+
+
+def suits(values: pl.Series, key: str) -> bool:
+    """Whether a column holds what this key needs."""
+    return key in _TEXT or content(values) == ("alleles" if "allele" in key else "numbers")
+
+
+def named_allele(name: str, key: str) -> str | None:
+    """The allele that a statistic's name gives it to: a key, or the name of a column."""
+    found = re.fullmatch(_OWNED[key], {"aaf": "altaf"}.get(name, name))
+    if not found:
+        return None
+    allele = found[1] or found[2]
+    for pattern, meaning in (
+        (f"ea|{_EFFECT}(allele)?", "effect_allele"),
+        (f"nea|oa|{_OTHER}(allele)?", "other_allele"),
+        ("alt.*", "alt"),
+        ("ref.*", "ref"),
+        ("minor.*", "minorallele"),
+        ("major.*", "majorallele"),
+    ):
+        if re.fullmatch(pattern, allele):
+            return meaning
+    return f"allele{allele[-1]}"
+
+
+def content(values: pl.Series) -> Content:
+    if values.dtype.is_numeric():
+        return "numbers"
+    text = written(values)
+    if len(text) and text.str.contains("^([ACGT]+|[IDR])$").sum() >= _MOSTLY * len(text):
+        return "alleles"
+    numbers = tidy_numbers(text, counts=True).cast(pl.Float64, strict=False)
+    return "numbers" if len(text) and not numbers.has_nulls() else "text"
+
+
+def written(values: pl.Series) -> pl.Series:
+    """The cells that are not missing, in capitals."""
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series(dtype=pl.String)
+    text = as_text(values).drop_nulls().str.to_uppercase()
+    return text.filter(~text.is_in(MISSING))
