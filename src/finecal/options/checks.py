@@ -5,6 +5,11 @@ from collections.abc import Collection
 from finecal.errors import InputError
 
 CHECKS: dict[str, str] = {
+    "statistics": "A file's statistics contradict each other, or their names.",
+    "strongest_rows": "A file's strongest rows are unusable, or cannot be told apart.",
+    "unread_columns": "A column that was not read seems to hold something that is needed.",
+    "low_confidence": "A file's makers mark some rows as unreliable.",
+    "masks": "A file's rows are sets of variants.",
     "copy": "Two studies are nearly the same.",
     "overlap": "Two studies seem to share people.",
     "signs": "One study's effects are opposite to another's.",

@@ -2,19 +2,23 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
 from finecal.errors import InputError, require
 from finecal.io.delimited import MOST_COLUMNS, TextTable, Types, distinct_names
-from finecal.io.files import Input
+from finecal.io.files import Chunk, Input
 from finecal.io.frames import as_frame, plain_name
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.layout import header_score, several
 from finecal.sumstats.store import ROWS_PER_PART
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 _ROWS_TO_SEARCH = 50
 _VCF_FIXED = ["chrom", "pos", "id", "ref", "alt", "qual", "filter", "info", "format"]
@@ -27,14 +31,16 @@ class Source(Protocol):
     name: str
     columns: list[str]
     selected: bool
+    cases_and_controls: tuple[float, float] | None
 
-    def pieces(self) -> Iterable[Any]: ...
+    def pieces(self) -> Iterable[Chunk | int]: ...
 
     def parse(self, piece: Any, types: Types) -> pl.DataFrame: ...
 
 
 class TextSource:
     selected = False
+    cases_and_controls: tuple[float, float] | None = None
 
     def __init__(self, table: TextTable) -> None:
         self.name, self.columns = table.name, table.columns
@@ -53,10 +59,20 @@ class VcfSource:
         declared = [name for name in _VCF_FIELDS if f"##FORMAT=<ID={name}," in table.preamble]
         self._fields = declared or list(_VCF_FIELDS[:5])
         self.columns = [*table.columns[:5], *self._fields]
+        self.cases_and_controls = _totals(table.preamble, self._trait)
+        self._info = (
+            table.columns[7]
+            if re.search("(?i)##INFO=<ID=RSID,", table.preamble) or b"RSID=" in table.first.data
+            else None
+        )
 
-    def parse(self, piece: Any, types: Types) -> pl.DataFrame:
+    def parse(self, piece: Chunk, types: Types) -> pl.DataFrame:
         fixed = {name: kind for name, kind in types.items() if name not in self._fields}
-        raw = self._table.parse(piece, {**fixed, self._format: pl.String, self._trait: pl.String})
+        texts = dict.fromkeys(filter(None, (self._format, self._trait, self._info)), pl.String)
+        raw = self._table.parse(piece, fixed | texts)
+        if self._info and (ids := self.columns[2]) in fixed:
+            rsid = pl.col(self._info).str.extract(r"(?:^|;)RSID=([^;]+)")
+            raw = raw.with_columns(pl.coalesce(pl.col(ids).replace(".", None), rsid))
         layouts = {layout: layout.split(":") for layout in raw[self._format].drop_nulls().unique()}
         widest = max(map(len, layouts.values()), default=1)
         values = raw[self._trait].str.split_exact(":", widest - 1).struct.unnest()
@@ -70,10 +86,23 @@ class VcfSource:
             )
             return pl.coalesce(*found, pl.lit(None, pl.String)).alias(name)
 
-        return raw.with_columns(field(name) for name in types if name in self._fields)
+        return raw.select(field(name) if name in self._fields else raw[name] for name in types)
+
+
+def _totals(preamble: str, trait: str) -> tuple[float, float] | None:
+    """The cases and controls of a GWAS-VCF's trait, from its line in the header."""
+    line = re.search(rf'(?m)^##(?:SAMPLE|trait)=<ID="?{re.escape(trait)}"?,.*', preamble)
+    found = [
+        re.search(rf"Total{name}=(\d+\.?\d*)", line[0] if line else "")
+        for name in ("Cases", "Controls")
+    ]
+    cases, controls = (float(count[1]) if count else 0.0 for count in found)
+    return (cases, controls) if cases and controls else None
 
 
 class FrameSource:
+    cases_and_controls: tuple[float, float] | None = None
+
     def __init__(self, name: str, frame: pl.LazyFrame, *, selected: bool = False) -> None:
         self.name, self.selected, self._frame = name, selected, frame
         self.columns = frame.collect_schema().names()
@@ -90,7 +119,7 @@ class FrameSource:
             raise _damaged(self.name, "Parquet file") from None
 
 
-def open_source(table: Any, options: ReadOptions) -> tuple[Source, Input | None]:
+def open_source(table: object, options: ReadOptions) -> tuple[Source, Input | None]:
     """Tell a file's kind by its first bytes, whatever it is called."""
     if not isinstance(table, str | os.PathLike):
         return FrameSource("The table", as_frame(table, "Summary statistics").lazy()), None
@@ -137,7 +166,7 @@ def _workbook(file: Input, options: ReadOptions) -> FrameSource:
     return FrameSource(file.name, sheets[name][1].lazy(), selected=several_tables)
 
 
-def _sheet(book: Any, name: str, options: ReadOptions) -> tuple[int, pl.DataFrame]:
+def _sheet(book: "ExcelReader", name: str, options: ReadOptions) -> tuple[int, pl.DataFrame]:
     """A sheet's table as text, and how much its header looks like one."""
     # As text, fastexcel rounds numbers to nine decimals, so those are read as numbers too.
     text, numbers = (
