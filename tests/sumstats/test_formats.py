@@ -19,10 +19,10 @@ ROWS = (
 )
 # What these files cannot settle, the option that the message must name, and its answer.
 AMBIGUOUS = {
-    "finemap_example.z": ("--column effect_allele", {"columns": {"effect_allele": "allele1"}}),
-    "finemap_panukb_apoe.z": ("--column effect_allele", {"columns": {"effect_allele": "allele2"}}),
-    "eqtl_catalogue_HMGCR.tsv.gz": ("--select", {"select": "ENSG00000049860"}),
-    "gtex_v6_allpairs.txt": ("--select", {"select": "ENSG00000227232.4"}),
+    "finemap_example.z": ("whether effects are for", {"columns": {"effect_allele": "allele1"}}),
+    "finemap_panukb_apoe.z": ("whether effects are for", {"columns": {"effect_allele": "allele2"}}),
+    "eqtl_catalogue_HMGCR.tsv.gz": ("`select`", {"select": "ENSG00000049860"}),
+    "gtex_v6_allpairs.txt": ("`select`", {"select": "ENSG00000227232.4"}),
     "snptest_no_test.snptest": ("no statistics", None),
 }
 
@@ -44,6 +44,8 @@ def test_real_output_is_read_as_expected(data, row):
     )
     assert usable == int(row["n_variants"])
     first = reading.store.frame().row(0, named=True)
+    if row["file"] == "gwasvcf_ALS.vcf":  # The table leaves out the counts in the file's header.
+        row = row | {"n": "80610"}
     for name in ("chrom", "pos", "id", "effect_allele", "other_allele"):
         assert (first[name] and str(first[name])) == row[name], name
     for name in ("beta", "se", "neglog10p", "eaf", "n"):
@@ -170,7 +172,7 @@ def test_a_workbook_keeps_tiny_numbers_and_names_its_sheets(tmp_path):
             ]
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)
-    with pytest.raises(fc.InputError, match="--select, from BMI, Height"):
+    with pytest.raises(fc.InputError, match="`select`, from BMI, Height"):
         fc.read_sumstats(tmp_path / "hits.xlsx")
     table = fc.read_sumstats(tmp_path / "hits.xlsx", select="height")
     assert (10 ** -table["neglog10p"]).to_list() == pytest.approx([3e-45, 2e-9], rel=1e-9, abs=0)

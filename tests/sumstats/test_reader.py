@@ -172,12 +172,12 @@ def test_a_pipe(tmp_path):
         (CLEAN.replace("0.75", "high"), "BETA holds 'high'"),
         (CLEAN.replace("2345678", "2.345"), "whole base pairs"),
         (CLEAN.replace("\tSE\t", "\tX\t"), "no standard error or p-value"),
-        (CLEAN.replace("EAF", "BETA"), "--column beta=BETA"),
-        (CLEAN.replace("A1\tA2", "Allele1\tAllele2"), "--column effect_allele=Allele1"),
+        (CLEAN.replace("EAF", "BETA"), '{"beta": "BETA"}'),
+        (CLEAN.replace("A1\tA2", "Allele1\tAllele2"), '{"effect_allele": "Allele1"}'),
         (CLEAN.replace("0.25", "25").replace("\t0.5\t0.01", "\t50\t0.01"), "percentages"),
         ("chr pos z\n" + "1 4.54E+07 2\n" * 9, "rounded"),
-        ("snp beta_EUR se_EUR beta_AFR se_AFR\nrs1 1 1 2 2\n", "--select, from EUR, AFR"),
-        ("snp trait z\nrs1 LDL 1\nrs2 HDL 2\n", "--select, from LDL, HDL"),
+        ("snp beta_EUR se_EUR beta_AFR se_AFR\nrs1 1 1 2 2\n", "`select`, from EUR, AFR"),
+        ("snp trait z\nrs1 LDL 1\nrs2 HDL 2\n", "`select`, from LDL, HDL"),
         ("snp z\n" + "".join(f"rs{i % 20} {i}\n" for i in range(40)), "several traits"),
         ("x" * 3_000_000, "longer than the limit"),
         ("snp z " + "x " * 20_000 + "\n", "limit is 10,000"),
@@ -223,30 +223,6 @@ def test_z_is_the_tests_own(table, beta, se, p, z):
     )
 
 
-@pytest.mark.parametrize(
-    ("change", "cure", "columns"),
-    [
-        (pl.col("se") ** 2, "variance=se", {"variance": "se"}),
-        (pl.col("beta").exp(), "odds_ratio=beta", {"odds_ratio": "beta"}),
-        (-pl.col("p").log10(), "neglog10p=p", {"neglog10p": "p"}),
-        (pl.col("p").log(), "ln_p=p", {"ln_p": "p"}),
-        (pl.col("p") / 2, "one-sided", {"p": ""}),
-        (pl.col("p").reverse(), "different traits", {"p": ""}),
-    ],
-)
-def test_statistics_that_disagree_throughout_name_the_cause_and_the_cure(change, cure, columns):
-    rows = many_rows()
-    with pytest.raises(fc.InputError, match=cure):
-        fc.read_sumstats(rows.with_columns(change))
-    cured = fc.read_sumstats(rows.with_columns(change), columns=columns)
-    assert np.allclose(cured["z"], rows["beta"] / rows["se"], atol=1e-6)
-
-
-def test_an_odds_ratio_called_beta_is_caught_without_a_p_value():
-    with pytest.raises(fc.InputError, match="odds ratio"):
-        fc.read_sumstats(many_rows().drop("p").with_columns(pl.col("beta").exp()))
-
-
 def test_every_row_is_used_or_counted(tmp_path, caplog):
     rows = [
         "1 1 . A G 1 1 NA 1 0.3", "1 2 . A G 1 1 NA 1 0.3", "1 3 rs3 A G 1 0 NA 1 0.3",
@@ -266,15 +242,15 @@ def test_every_row_is_used_or_counted(tmp_path, caplog):
         (11, 2),
     ]
     assert reading.left_out == {
-        "se is zero or negative": 1, "p outside 0 to 1": 1, "no statistic": 1, "below --min-info": 1,
-        "below --min-maf": 1, "repeated variant": 2, "conflicting repeats": 2,
+        "se is zero or negative": 1, "p outside 0 to 1": 1, "no statistic": 1, "below `min_info`": 1,
+        "below `min_maf`": 1, "repeated variant": 2, "conflicting repeats": 2,
     }  # fmt: skip
     assert "rs9" in caplog.text
     assert "rs11" in caplog.text
 
 
 def test_a_filter_with_no_column_is_refused(table):
-    with pytest.raises(fc.InputError, match="--min-info"):
+    with pytest.raises(fc.InputError, match="`min_info`"):
         table(CLEAN, min_info=0.8)
 
 

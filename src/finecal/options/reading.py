@@ -21,6 +21,9 @@ class ReadOptions(Group):
     select: str | None = option(
         "text", "The trait, gene, ancestry or sheet, in a file with several."
     )
+    test: str | None = option(
+        "text", "Which rows to use, in a file with several tests. By default, the additive test."
+    )
     species: str | None = option(
         "text",
         "Only in humans is chromosome 23 X. By default, a file is human unless it cannot be.",

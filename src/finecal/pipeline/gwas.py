@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import IntArray
-from finecal.errors import Notes, counted, naming, require
+from finecal.errors import InputError, Notes, counted, naming, require
+from finecal.options.checks import stop_unless_trusted
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.pipeline.inputs import Inputs
@@ -88,33 +89,41 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
         threads=context.threads,
         progress=lambda done: context.progress("Reading", done, total),
     )
+    for reading, own in zip(studies.readings, options.reading, strict=True):
+        if reading.survey.has_masks:
+            stop_unless_trusted(
+                "masks",
+                own.trust,
+                f"{reading.name}: its rows are gene masks, which pool many variants and cannot be "
+                "fine-mapped. Use the file of single-variant tests.",
+            )
     name, store, light = studies.name, studies.store, studies.store.light()
     if _unplaced(light):
         # A few unplaced rows in a placed file could take positions from another build.
         panel = inputs.panels[0] if inputs.panels and _unplaced(light) > len(light) / 2 else None
         store = _placed(name, store, panel, studies.readings[0].species, context.notes)
         light = store.light()
+        hints = (hint for reading in studies.readings for hint in reading.survey.position_hints)
         require(
             _unplaced(light) < len(light),
-            f"{name}: variants have no chromosome and position. Name those with "
+            f"{name}: variants have no chromosome and position. {''.join(hints)}Name those with "
             f"{naming(chrom='NAME', pos='NAME')}, or pass an `ld` panel that has the file's rsIDs.",
         )
     if lost := _unplaced(light):
         context.notes.add(
             f"{name}: {counted(lost, 'variant')} with no position can be in no locus."
         )
-    if not light["se"].count():
-        _require_signed_z(name, store, options.model.prior_sd)
+    if not light["se"].count() and options.model.prior_sd is not None:
+        raise _no_units(name, store)
     return Gwas(name, studies.readings, store, light, store.spans(), studies.pooling)
 
 
-def _require_signed_z(name: str, store: Store, prior_sd: float | None) -> None:
-    """Signed z-scores serve alone, unless the prior is given in the trait's units."""
-    signed, sized = (any(rows[column].count() for rows in store.batches()) for column in ("z", "n"))
+def _no_units(name: str, store: Store) -> InputError:
+    """p-values or z-scores serve alone, unless the prior is given in the trait's units."""
     cure = "sample size to derive it from. Pass `n`, or `cases` and `controls`."
-    if sized:
+    if any(rows["n"].count() for rows in store.batches()):
         cure = f"frequency to derive it from. Name it with {naming(maf='NAME')}."
-    require(signed and prior_sd is None, f"{name}: no standard error, and no {cure}")
+    return InputError(f"{name}: `prior_sd` needs a standard error. There is none, and no {cure}")
 
 
 def _unplaced(light: pl.DataFrame) -> int:

@@ -1,48 +1,43 @@
 """One piece of a file, as rows of the canonical table."""
 
-import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from finecal.alleles import trim_alleles
 from finecal.arrays import BoolArray, FloatArray
-from finecal.errors import InputError, naming
-from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct
+from finecal.io.frames import MISSING, as_positions, as_text, by_distinct
 from finecal.normal import neglog10p_of
 from finecal.options.reading import ReadOptions
 from finecal.regions import ANY_SPECIES
 from finecal.sumstats.complete import first_known, minor_frequency
 from finecal.sumstats.formats import CANONICAL
-from finecal.sumstats.layout import Layout
-from finecal.sumstats.statistics import own_z, read_p
+from finecal.sumstats.layout import P_VALUES
+from finecal.sumstats.piece import Piece
+from finecal.sumstats.samples import describe_rows, precision
+from finecal.sumstats.statistics import own_z
+from finecal.sumstats.strongest import SIGNIFICANT_Z, Strongest, strongest_rows
 
 COLUMNS = (
     "chrom", "pos", "id", "effect_allele", "other_allele", "eaf",
     "beta", "se", "z", "neglog10p", "n", "info",
 )  # fmt: skip
 TEXT_KEYS = (
-    "chrom", "id", "site", "effect_allele", "other_allele", "ref", "alt",
-    "direction", "trait", "test", "failure",
+    "chrom", "id", "site", "effect_allele", "other_allele", "ref", "alt", "ref_alt",
+    "frequency_allele", "direction", "sign", "trait", "test", "model", "failure", "low_confidence",
 )  # fmt: skip
 SITE_IN_ID = (
-    r"^(?:(?i)chr)?([0-9]{1,2}|[XYxy]|MT?)[:_](\d{1,10})(?:$|[:_](?:([A-Za-z]+)[:_/]([A-Za-z]+))?)"
+    r"^(?:(?i)chr)?([0-9]{1,2}[A-Za-z]?|[WXYZwxyz]|(?i:MT?))[:_](\d{1,10})"
+    r"(?:$|[:_](?:([A-Za-z]+)[:_/]([A-Za-z]+))?)"
 )
-_COUNTS = ("n", "n_effective", "cases", "controls", "effect_count", "allele_number")
-_NOT_VARIANTS = ("another trait", "not the additive test")
-_BASE_OF_DIGIT = dict(zip("1234", "ACGT", strict=True))
+LOW_CONFIDENCE = "marked as low confidence"
+# PLINK's and REGENIE's names for a variant's own additive test. The latter's htp adds the model.
+_ADDITIVE = re.compile(r"ADD(-CONDTL|-WGR|-LR|-LOG|-FIRTH|-SPA|-POISSON|-COX)*")
+_NOT_VARIANTS = ("another trait", "another test", "not the additive test")
 _NO_ID = [*{spelling for name in MISSING for spelling in (name, name.lower())}, "NaN", "None"]
-
-
-@dataclass(frozen=True, slots=True)
-class Habits:
-    """How a file writes things, as its first rows show."""
-
-    decimal_comma: bool = False
-    digits_for_bases: bool = False
-    negative_logs: bool = False
-    lacks_eaf: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,114 +47,109 @@ class Batch:
     """Variants that were left out, with a `reason`."""
     left_out: Counter[str]
     traits: list[str]
+    tests: list[str]
+    strongest: Strongest
 
 
-class _Piece:
-    """A piece's columns, by key, cleaned when asked for."""
-
-    def __init__(self, source: str, raw: pl.DataFrame, layout: Layout, habits: Habits) -> None:
-        self.source, self.raw, self.layout, self.habits = source, raw, layout, habits
-
-    def __contains__(self, key: str) -> bool:
-        return key in self.layout.columns
-
-    def column(self, key: str) -> pl.Series:
-        if key not in self:
-            return pl.Series(key, dtype=pl.String).extend_constant(None, len(self.raw))
-        values = self.raw[self.layout.columns[key]]
-        missing = self.layout.format.missing
-        if missing and key in ("chrom", "pos"):
-            return as_text(values).replace(missing, None)
-        return values
-
-    def numbers(self, key: str) -> FloatArray:
-        if key not in self:
-            return np.full(len(self.raw), np.nan)
-        comma = self.habits.decimal_comma
-        return as_numbers(
-            self.column(key), self.source, decimal_comma=comma, counts=key in _COUNTS
-        ).to_numpy()
-
-    def positive(self, key: str) -> FloatArray:
-        values = self.numbers(key)
-        return np.where((values > 0) & (values < np.inf), values, np.nan) if key in self else values
-
-    def alleles(self, key: str) -> pl.Series:
-        def clean(allele: str) -> str | None:
-            allele = allele.strip().upper()
-            if allele == "0" or (allele in MISSING and allele != "-"):
-                return None
-            if self.habits.digits_for_bases:
-                return _BASE_OF_DIGIT.get(allele, allele)
-            return "T" if allele == "TRUE" else allele  # R reads a column of T as true.
-
-        return by_distinct(self.column(key), clean)
+@dataclass(frozen=True, slots=True)
+class _Statistics:
+    columns: dict[str, FloatArray]
+    faults: dict[str, BoolArray]
+    printed: FloatArray
+    """The statistic that z rests on, as the file has it: −log10 p, or else the size of z."""
+    rivals: list[FloatArray]
+    """The other estimates of z."""
+    modelled: BoolArray
+    """Where p is too small for the file, and se came from frequency and sample size."""
 
 
-def canonical(
-    source: str, raw: pl.DataFrame, layout: Layout, habits: Habits, options: ReadOptions
-) -> Batch:
-    piece = _Piece(source, raw, layout, habits)
-    variants = _variants(piece)
-    statistics, faults = _statistics(piece)
-    numbers = statistics | _samples(piece, options)
+def canonical(piece: Piece, options: ReadOptions) -> Batch:
+    variants = read_variants(piece)
+    described = describe_rows(piece, options, variants)
+    statistics = _statistics(piece, described)
     if "direction" in piece:
         variants["direction"] = as_text(piece.column("direction"))
-
+    numbers = statistics.columns | described
     table = variants | {key: pl.Series(x, nan_to_null=True) for key, x in numbers.items()}
-    frame = pl.DataFrame({key: table.pop(key) for key in COLUMNS} | table)
+    frame = trim_alleles(pl.DataFrame({key: table.pop(key) for key in COLUMNS} | table))
 
-    traits = as_text(piece.column("trait")).str.strip_chars()
-    unwanted: dict[str, pl.Series | BoolArray] = {}
-    if "trait" in piece and options.select:
-        unwanted["another trait"] = traits.str.to_lowercase() != options.select.lower()
-    if "test" in piece:
-        unwanted["not the additive test"] = by_distinct(piece.column("test"), str.upper) != "ADD"
+    unwanted = other_analyses(piece, options)
     if "failure" in piece:
-        unwanted["failed test"] = by_distinct(piece.column("failure"), str.upper) == "TEST_FAIL"
-    if layout.format.needs_alleles:
-        unwanted["not harmonised"] = variants["effect_allele"].is_null()
-    unwanted |= faults
+        unwanted["failed test"] = _among(piece.column("failure"), "TEST_FAIL")
+    if "low_confidence" in piece and "low_confidence" not in options.trust:
+        unwanted[LOW_CONFIDENCE] = _among(piece.column("low_confidence"), "TRUE", "T", "1", "YES")
+    if piece.layout.format.needs_alleles:
+        unwanted["not harmonised"] = variants["effect_allele"].is_null().to_numpy()
+    filtered: dict[str, BoolArray] = {}
     if options.min_info:
-        unwanted["below `min_info`"] = numbers["info"] < options.min_info
+        filtered["below `min_info`"] = numbers["info"] < options.min_info
     if options.min_maf:
-        unwanted["below `min_maf`"] = minor_frequency(frame) < options.min_maf - 1e-12
+        filtered["below `min_maf`"] = minor_frequency(frame) < options.min_maf - 1e-12
 
-    keep, left_out = np.ones(len(raw), dtype=np.bool_), Counter[str]()
+    keep, left_out = np.ones(len(piece), dtype=np.bool_), Counter[str]()
     rejected = [frame.clear().with_columns(reason=pl.lit(""))]
-    for reason, rows in unwanted.items():
-        rows = rows.fill_null(False).to_numpy() if isinstance(rows, pl.Series) else rows
+    for reason, rows in (unwanted | statistics.faults | filtered).items():
         left_out[reason] = int(np.count_nonzero(rows & keep))
         if left_out[reason] and reason not in _NOT_VARIANTS:
             rejected.append(frame.filter(rows & keep).with_columns(reason=pl.lit(reason)))
         keep &= ~rows
-    seen = traits.unique(maintain_order=True).drop_nulls().to_list() if "trait" in piece else []
-    return Batch(frame if keep.all() else frame.filter(keep), pl.concat(rejected), +left_out, seen)
+    faulty = ~keep
+    for rows in (unwanted | filtered).values():
+        faulty &= ~rows
+    lost = frame.filter(faulty & _seems_strong(statistics)) if faulty.any() else frame.clear()
+    strongest = strongest_rows(
+        statistics.printed, statistics.rivals, keep, lost, int((statistics.modelled & keep).sum())
+    )
+    traits, tests = (_distinct(piece, key) for key in ("trait", "test"))
+    kept = frame if keep.all() else frame.filter(keep)
+    return Batch(kept, pl.concat(rejected), +left_out, traits, tests, strongest)
 
 
-def _variants(piece: _Piece) -> dict[str, pl.Series]:
-    ids = as_text(piece.column("id"))
-    short = ids.str.len_bytes() <= max(map(len, _NO_ID))
-    if short.any() and ids.filter(short).is_in(_NO_ID).any():
-        ids = ids.replace(_NO_ID, None)
+def other_analyses(piece: Piece, options: ReadOptions) -> dict[str, BoolArray]:
+    """The rows that are of another trait or test than the one asked for, by reason."""
+    others = {}
+    if "trait" in piece and options.select:
+        traits = by_distinct(piece.column("trait"), lambda trait: trait.strip().lower())
+        others["another trait"] = (traits != options.select.lower()).fill_null(False).to_numpy()
+    if "test" in piece:
+        tests = by_distinct(piece.column("test"), str.upper)
+        names = [options.test.upper()] if options.test else additive(tests)
+        reason = "another test" if options.test else "not the additive test"
+        others[reason] = (~tests.is_in(names)).fill_null(False).to_numpy()
+    return others
+
+
+def additive(tests: pl.Series) -> list[str]:
+    return [
+        name for name in as_text(tests).unique().drop_nulls() if _ADDITIVE.fullmatch(name.upper())
+    ]
+
+
+def read_variants(piece: Piece) -> dict[str, pl.Series]:
+    ids = _ids(piece)
     chrom, pos = piece.column("chrom"), piece.column("pos")
     effect, other = piece.alleles("effect_allele"), piece.alleles("other_allele")
-    in_id = piece.layout.format.alleles_in_id and "effect_allele" not in piece
+    in_id = "ref_alt" in piece or (
+        piece.layout.format.alleles_in_id and "effect_allele" not in piece
+    )
     if in_id or "chrom" not in piece or "pos" not in piece:
         # A lone position column, such as chr_pos, holds both.
-        both = "pos" in piece and "chrom" not in piece and not pos.dtype.is_numeric()
+        both = "pos" in piece and not pos.dtype.is_numeric()
         both = both and as_text(pos).head(100).str.contains(SITE_IN_ID).any()
-        named = as_text(piece.column("site")) if "site" in piece else ids
+        named = next((as_text(piece.column(k)) for k in ("ref_alt", "site") if k in piece), ids)
         site = (pos if both else named).str.extract_groups(SITE_IN_ID).struct.unnest()
         chrom = chrom if "chrom" in piece else site[:, 0]
         pos = pos if "pos" in piece and not both else site[:, 1]
         if in_id:
             other, effect = (site[:, column].str.to_uppercase() for column in (2, 3))
-    if "other_allele" not in piece and "ref" in piece and "alt" in piece:
-        ref, alt = piece.alleles("ref"), piece.alleles("alt")
-        other = alt.zip_with(effect == ref, ref)
-        other = other.scatter(other.str.contains(",", literal=True).arg_true(), None)
+    if (
+        "ref" in piece
+        and "alt" in piece
+        and piece.name("ref") != piece.layout.columns.get("other_allele")
+    ):
+        other = _partner(piece, effect, other)
     pos = as_positions(pos, piece.source)
+    pos = pos + 1 if piece.layout.counts_from_zero else pos
     chrom = ANY_SPECIES.chromosomes(chrom)  # The species is known only once all rows are read.
     # PLINK puts unplaced variants at 0.
     unplaced = (pos <= 0) | (pos >= 2**32)
@@ -168,37 +158,30 @@ def _variants(piece: _Piece) -> dict[str, pl.Series]:
     return {"chrom": chrom, "pos": pos, "id": ids, "effect_allele": effect, "other_allele": other}
 
 
-def _effects(piece: _Piece) -> tuple[FloatArray, FloatArray]:
-    beta, se = piece.numbers("beta"), piece.numbers("se")
-    with np.errstate(divide="ignore", invalid="ignore"):
-        from_ratio = np.isnan(beta) & ("odds_ratio" in piece)
-        if from_ratio.any():
-            beta = first_known(beta, np.log(np.maximum(piece.numbers("odds_ratio"), 0)))
-        if "variance" in piece:
-            se = first_known(se, np.sqrt(np.maximum(piece.numbers("variance"), 0)))
-        if "ci_low" in piece and np.isnan(se).any():
-            low, high = piece.numbers("ci_low"), piece.numbers("ci_high")
-            # Limits that do not lie around beta are those of the odds ratio.
-            ratio = from_ratio | (beta < low) | (beta > high)
-            width = np.where(ratio, np.log(high / low), high - low)
-            se = first_known(se, width / (2 * 1.96))
-    return beta, se
+def _ids(piece: Piece) -> pl.Series:
+    ids = as_text(piece.column("id"))
+    lengths = ids.str.len_bytes()
+    short = lengths <= max(map(len, _NO_ID))
+    if short.any() and ids.filter(short).is_in(_NO_ID).any():
+        ids = ids.replace(_NO_ID, None)
+    if ids.str.contains(",", literal=True).any():  # A variant with several rsIDs goes by the first.
+        ids = ids.str.replace(r"^(rs\d+), ?rs.*", "$1")
+    return ids
 
 
-def _p_values(piece: _Piece) -> tuple[FloatArray, BoolArray]:
-    logged = piece.numbers("neglog10p") * (-1 if piece.habits.negative_logs else 1)
-    if "ln_p" in piece:
-        logged = first_known(logged, piece.numbers("ln_p") / -math.log(10))
-    if "p" not in piece:
-        return logged + 0.0, np.zeros(len(logged), dtype=np.bool_)
-    neglog10p, bound = read_p(piece.column("p"), piece.source, piece.habits.decimal_comma)
-    better = ~(neglog10p < 300) & ~np.isnan(logged) if "neglog10p" in piece else False
-    return np.where(better, logged, neglog10p), bound
+def _partner(piece: Piece, effect: pl.Series, other: pl.Series) -> pl.Series:
+    """The other allele, where the file lists a site's alleles and names only the effect's."""
+    if "other_allele" in piece and not other.str.contains(",", literal=True).any():
+        return other
+    ref, alt = piece.alleles("ref"), piece.alleles("alt")
+    partner = alt.zip_with(effect == ref, ref)
+    partner = partner.scatter(partner.str.contains(",", literal=True).arg_true(), None)
+    return partner.zip_with(other.str.contains(",", literal=True).fill_null(True), other)
 
 
-def _statistics(piece: _Piece) -> tuple[dict[str, FloatArray], dict[str, BoolArray]]:
-    beta, se = _effects(piece)
-    neglog10p, bound = _p_values(piece)
+def _statistics(piece: Piece, described: dict[str, FloatArray]) -> _Statistics:
+    beta, se = piece.effects()
+    neglog10p, bound = piece.p_values()
     stated = piece.numbers("z")
     with np.errstate(divide="ignore", invalid="ignore"):
         rivals = [stated] if "z" in piece else []
@@ -208,7 +191,16 @@ def _statistics(piece: _Piece) -> tuple[dict[str, FloatArray], dict[str, BoolArr
         if np.isnan(size).any():
             valid = np.where(neglog10p < 0, np.nan, neglog10p)
             size = first_known(size, own_z(valid, bound, "p" not in piece, rivals))
+        modelled = np.zeros(len(size), dtype=np.bool_)
+        if np.isfinite(piece.habits.error_scale):
+            rivals.append(np.abs(beta) * precision(described) / piece.habits.error_scale)
+            modelled = (np.isinf(size) & (rivals[-1] > 0)) | (bound & (rivals[-1] > size))
+            size[modelled] = rivals[-1][modelled]
+    printed = neglog10p.copy() if any(key in piece for key in P_VALUES) else size
     direction = np.where((beta != 0) | np.isnan(stated), first_known(beta, stated), stated)
+    if "sign" in piece:
+        direction = first_known(piece.numbers("sign"), direction)
+        beta = np.where(np.isnan(direction), beta, np.copysign(beta, direction))
     # BOLT-LMM writes a failed test as beta 0, p 1 and no se.
     failed = (beta == 0) & np.isnan(se) & ("se" in piece) & ~(neglog10p > 0)
     faults = {
@@ -223,59 +215,24 @@ def _statistics(piece: _Piece) -> tuple[dict[str, FloatArray], dict[str, BoolArr
     superseded = ~np.isfinite(neglog10p[unknown]) | (from_z > neglog10p[unknown] + 0.5)
     neglog10p[unknown[superseded]] = from_z[superseded]
     z = np.where(np.isnan(direction), np.nan, np.copysign(size, direction))
-    return {"beta": beta, "se": se, "z": z, "neglog10p": neglog10p}, faults
+    columns = {"beta": beta, "se": se, "z": z, "neglog10p": neglog10p}
+    return _Statistics(columns, faults, printed, rivals, modelled)
 
 
-def _samples(piece: _Piece, options: ReadOptions) -> dict[str, FloatArray]:
-    """Sample sizes, frequencies and the other columns that describe a row."""
-    n = piece.positive("n")
-    numbers = {"info": piece.numbers("info")}
-    if "allele_number" in piece:
-        n = first_known(n, piece.positive("allele_number") / 2)
-    counts = (options.cases, options.controls) if options.cases else piece.layout.cases_and_controls
-    if counts or "cases" in piece:
-        cases, controls = piece.positive("cases"), piece.positive("controls")
-        controls = first_known(controls, np.where(n > cases, n - cases, np.nan))
-        n = first_known(n, cases + controls)
-        if counts:
-            cases, controls = (
-                first_known(own, np.full(len(n), given, dtype=float))
-                for own, given in zip((cases, controls), counts, strict=True)
-            )
-            n = first_known(n, cases + controls)
-        numbers["n_effective"] = 4 * n * cases * controls / (cases + controls) ** 2
-    elif "n_effective" in piece:
-        numbers["n_effective"] = piece.positive("n_effective")
-    numbers["n"] = first_known(n, np.full(len(n), options.n, dtype=float)) if options.n else n
-
-    eaf = _frequencies(piece, "eaf")
-    if "effect_count" in piece:
-        eaf = first_known(eaf, piece.numbers("effect_count") / (2 * n))
-    if "homozygotes" in piece:
-        eaf = first_known(
-            eaf, (piece.numbers("heterozygotes") / 2 + piece.numbers("homozygotes")) / n
-        )
-    numbers["eaf"] = eaf
-    if "maf" in piece and piece.habits.lacks_eaf:
-        maf = _frequencies(piece, "maf")
-        numbers["maf"] = np.minimum(maf, 1 - maf)
-    if "het_p" in piece:
-        numbers["het_p"] = (
-            10 ** -read_p(piece.column("het_p"), piece.source, piece.habits.decimal_comma)[0]
-        )
-    if "weight" in piece:
-        numbers["prior_weight"] = weight = piece.numbers("weight")
-        if ((weight < 0) | np.isinf(weight)).any():
-            raise InputError(f"{piece.source}: prior weights must be finite, and not negative.")
-    return numbers
+def _seems_strong(statistics: _Statistics) -> BoolArray:
+    """Whether any of a row's statistics says that it is significant."""
+    significant = statistics.columns["neglog10p"] > neglog10p_of(SIGNIFICANT_Z)
+    sizes = (np.isfinite(z) & (np.abs(z) > SIGNIFICANT_Z) for z in statistics.rivals)
+    infinite_z = np.isinf(statistics.rivals[0]) & ~(statistics.columns["se"] <= 0)
+    return np.logical_or.reduce([significant, infinite_z, *sizes])
 
 
-def _frequencies(piece: _Piece, key: str) -> FloatArray:
-    values = piece.numbers(key)
-    if np.count_nonzero(values > 1) > len(values) / 2:
-        name = piece.layout.columns[key]
-        raise InputError(
-            f"{piece.source}: {name} is mostly above 1, so it holds percentages or counts. "
-            f"Make them fractions, or pass {naming(**{key: ''})} to leave it unread."
-        )
-    return np.where((values >= 0) & (values <= 1), values, np.nan)
+def _among(values: pl.Series, *names: str) -> BoolArray:
+    return by_distinct(values, str.upper).is_in(names).fill_null(False).to_numpy()
+
+
+def _distinct(piece: Piece, key: str) -> list[str]:
+    if key not in piece:
+        return []
+    names = as_text(piece.column(key)).unique(maintain_order=True).drop_nulls()
+    return [*dict.fromkeys(name.strip() for name in names)]

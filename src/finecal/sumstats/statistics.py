@@ -1,4 +1,4 @@
-"""The test's own z, from whichever statistics a row has, and the check that they agree."""
+"""The test's own z, from whichever statistics a row has."""
 
 import math
 
@@ -6,16 +6,15 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray
-from finecal.errors import InputError, naming
 from finecal.io.frames import as_numbers, tidy_numbers
 from finecal.normal import neglog10p_of, z_of
 
 SMALLEST_FLOAT = 1e-300
 # Values that programs print in place of any smaller p: R's, and the limits of number types.
-_FLOORS = -np.log10([2e-16, 2.2e-16, 1.17549e-38, 1e-99, 1e-300, 2.22507e-308, 4.94066e-324])
-_FEWEST_TO_JUDGE, _FEWEST_TO_REFUSE = 3, 10
-# Typical relative gaps between two z-scores: from rounding, and from two tests of the same data.
-_SAME_TEST, _SAME_DATA = 0.1, 0.35
+_FLOORS = -np.log10(
+    [2e-16, 2.2e-16, 2.22e-16, 2.22045e-16, 1.11e-16, 1.11022e-16, 1.17549e-38, 1.4013e-45, 1e-99,
+     1e-300, 2.22507e-308, 4.94066e-324]
+)  # fmt: skip
 
 
 def read_p(column: pl.Series, source: str, decimal_comma: bool) -> tuple[FloatArray, BoolArray]:
@@ -53,12 +52,18 @@ def own_z(
         printed, exact = neglog10p[rows], neglog10p_of(rival[rows])
         fits = ~np.isfinite(printed) | _rounds_to(exact, printed, printed_as_log)
         beyond = np.flatnonzero(~fits & (exact > printed) & ((printed > 15) | bound[rows]))
-        floored = np.abs(printed[beyond, None] - _FLOORS).min(axis=1) < 1e-4
-        fits[beyond] = floored | bound[rows[beyond]] | (np.abs(printed[beyond] - 315) < 8)
+        fits[beyond] = is_usual_floor(printed[beyond]) | bound[rows[beyond]]
         size[rows[fits]] = np.abs(rival[rows[fits]])
     rest = np.isnan(size)
     size[rest] = z_of(neglog10p[rest])
     return size
+
+
+def is_usual_floor(neglog10p: FloatArray) -> BoolArray:
+    """Between 1e-307 and 1e-324 a float loses its digits, so any value there may be one."""
+    return (np.abs(neglog10p[:, None] - _FLOORS).min(axis=1) < 1e-4) | (
+        np.abs(neglog10p - 315.5) < 8.5
+    )
 
 
 def _rounds_to(exact: FloatArray, printed: FloatArray, printed_as_log: bool) -> BoolArray:
@@ -71,78 +76,3 @@ def _rounds_to(exact: FloatArray, printed: FloatArray, printed_as_log: bool) -> 
         unit = np.exp(np.ceil(np.log10(gap)) * math.log(10))
         digits = printed / unit
         return (gap <= 1) & ((gap < 1e-9) | (np.abs(digits - np.rint(digits)) * unit < 1e-11))
-
-
-def check_agreement(
-    source: str, names: dict[str, str], effect: FloatArray, se: FloatArray, p: FloatArray
-) -> str | None:
-    """Compare beta/se with p, both as the file has them. Returns a note, or raises the cause."""
-    effect_key = "odds_ratio" if "beta" not in names else "beta"
-    e, s, p_name = (names.get(key, key) for key in (effect_key, "se", "p"))
-    with np.errstate(all="ignore"):
-        beta = np.log(effect) if effect_key == "odds_ratio" else effect
-        wald, from_p = np.abs(beta / se), z_of(-np.log10(np.where(p > 0, p, np.nan)))
-        from_p[p > 1] = np.nan
-        causes = {
-            f"{s} seems to be a variance. Pass {naming(variance=s)}.":
-                (np.abs(beta / np.sqrt(se)), from_p),
-            f"{e} seems to be an odds ratio. Pass {naming(odds_ratio=e)}.":
-                (np.abs(np.log(beta) / se), from_p),
-            f"{e} seems to be a log odds ratio or a beta. Pass {naming(beta=e)}.":
-                (np.abs(effect / se), from_p),
-            f"{e} seems to be a z-score. Pass {naming(z=e)}.": (np.abs(effect), from_p),
-            f"{e} and {s} seem to be swapped. Pass {naming(**{effect_key: s}, se=e)}.":
-                (np.abs(se / beta), from_p),
-            f"{p_name} seems to be a log10 p-value. Pass {naming(neglog10p=p_name)}.":
-                (wald, z_of(np.abs(p))),
-            f"{p_name} seems to be a natural log. Pass {naming(ln_p=p_name)}.":
-                (wald, z_of(np.abs(p) / math.log(10))),
-            f"{p_name} seems to be one-sided. Pass {naming(p='')} to leave it unread.":
-                (wald, z_of(-np.log10(2 * np.minimum(p, 1 - p)))),
-        }  # fmt: skip
-    rows = np.isfinite(effect) & np.isfinite(se) & (se != 0) & np.isfinite(p) & (p != 0)
-    if rows.sum() < _FEWEST_TO_JUDGE:
-        return None
-
-    def gap(first: FloatArray, second: FloatArray) -> float:
-        with np.errstate(invalid="ignore"):
-            gaps = (np.abs(first - second) / np.maximum(second, 1))[rows]
-        return float(np.median(np.nan_to_num(gaps, nan=1e9, posinf=1e9)))
-
-    found = gap(wald, from_p)
-    if found < _SAME_TEST:
-        return None
-    problem = f"{source}: {p_name} and {e}/{s} disagree throughout."
-    cause = min(causes, key=lambda cause: gap(*causes[cause]))
-    if gap(*causes[cause]) < _SAME_TEST / 4:
-        raise InputError(f"{problem} {cause}")
-    if found < _SAME_DATA or rows.sum() < _FEWEST_TO_REFUSE:
-        return (
-            f"{problem} They may come from different tests, or one may have had genomic control. "
-            f"z was taken from {p_name}."
-        )
-    raise InputError(
-        f"{problem} They may belong to different traits or units. Name the right columns, or "
-        f"pass {naming(p='')} to use the effect and its se alone."
-    )
-
-
-def check_effect_scale(
-    source: str, names: dict[str, str], effect: FloatArray, se: FloatArray
-) -> None:
-    """Catch an odds ratio taken for a beta, or the reverse, where no p-value would show it."""
-    rows = np.isfinite(effect)
-    effect, se = effect[rows], se[rows]
-    if "beta" not in names and len(effect) and (effect < 0).mean() > 0.2:
-        name = names["odds_ratio"]
-        raise InputError(
-            f"{source}: {name} has negative values, so it is not an odds ratio. "
-            f"Pass {naming(beta=name)} if it is a log odds ratio."
-        )
-    if "beta" in names and len(effect) >= _FEWEST_TO_REFUSE and effect.min() > 0:
-        name = names["beta"]
-        if abs(np.median(effect) - 1) < 0.1 and (effect > 10 * se).mean() > 0.5:
-            raise InputError(
-                f"{source}: {name} is always positive and close to 1, so it seems to be an odds "
-                f"ratio. Pass {naming(odds_ratio=name)}."
-            )
