@@ -28,8 +28,12 @@ class Result(Contents):
         Variants inside loci that were left out of a step, and why.
     studies
         For a meta-analysis, each study's effect at each signal's top variant.
-    evidence
-        Each signal's log Bayes factor for every candidate in its locus.
+    traits
+        For molecular QTLs, each trait's probability of having a signal. The other tables then
+        start with a column `trait`.
+    lazy_evidence
+        Each signal's log Bayes factor for every candidate in its locus, as a lazy frame.
+        `evidence` is the same table, in memory.
     plots
         The tables that the figures are drawn from, by name.
     record
@@ -55,7 +59,7 @@ class Result(Contents):
             Whether to write report.html too.
         """
         inputs = [Path(source["file"]) for source in self.record["inputs"]]
-        with Folder(folder, file_names(report), inputs) as claimed:
+        with Folder(folder, file_names(report, qtl=self.is_qtl), inputs) as claimed:
             claimed.publish(self.record | {"format_version": FORMAT_VERSION}, self.files(report))
 
     def export(self, out: PathLike, *, format: str = defaults.EXPORT_FORMATS[0]) -> None:
@@ -131,6 +135,7 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
         near = genes_in(RegionSet(loci), read_genes(genes))
         result = replace(result, plots=result.plots | {"genes": near})
-    with Folder(folder, file_names(True, result.record["format_version"])) as claimed:
+    names = file_names(True, result.record["format_version"], qtl=result.is_qtl)
+    with Folder(folder, names) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})
     return Path(folder) / PAGE

@@ -63,3 +63,15 @@ PLOTS = {
     "rivals": _schema("signal:int pip z mean_z r:list"),
     "genes": GENES,
 }
+
+# A folder of molecular QTLs also has this table: one row for each trait that was read, in order of
+# position. Only those that are `reported` have signals, which are numbered throughout the folder.
+TRAITS = _schema(
+    """trait:text chrom:text start:int end:int variants:int lead:text neglog10p
+    probability q_value reported:bool signals:int error:text"""
+)
+
+
+def with_trait(schema: pl.Schema) -> pl.Schema:
+    """A table's columns in a folder of molecular QTLs."""
+    return pl.Schema({"trait": pl.String, **schema})
