@@ -173,8 +173,13 @@ def standardize(dosages: FloatArray) -> tuple[LD, FloatArray, FloatArray]:
 def from_block(block: FloatArray, samples: float) -> LD:
     """LD that keeps this float32 part of a stored matrix: checked and completed, not factored."""
     if not len(block):
-        return LD(Factor(np.empty((0, 1), np.float32)), np.empty(0, np.bool_), samples)
-    known, repairs = complete(block)
+        return from_sound_block(block, samples)
+    repairs = complete(block)[1]
     refuse_impossible(block)
+    return replace(from_sound_block(block, samples), repairs=tuple(repairs))
+
+
+def from_sound_block(block: FloatArray, samples: float) -> LD:
+    """The same for a block that is complete already, with zeros for variants that have no LD."""
     form = Block(block, np.arange(len(block)), np.ones(len(block), np.float32))
-    return LD(form, known, samples, tuple(repairs))
+    return LD(form, block.diagonal() > 0, samples)

@@ -115,6 +115,8 @@ def refuse_impossible(matrix: FloatArray) -> None:
 
 def factor_of_matrix(matrix: FloatArray) -> tuple[FloatArray, list[str]]:
     """The factor of a completed matrix, and the repair that it needed, if any."""
+    if not len(matrix):
+        return np.empty((0, 1), np.float32), []
     matrix = matrix.astype(np.float64)
     known = matrix.diagonal() != 0
     np.fill_diagonal(matrix, 1)
