@@ -34,7 +34,15 @@ class TextTable:
     table starts at the first line that scores, and its columns are named "1", "2" and so on.
     """
 
-    def __init__(self, source: Input | PathLike, score: Score, *, has_header: bool = True) -> None:
+    def __init__(
+        self,
+        source: Input | PathLike,
+        score: Score,
+        *,
+        has_header: bool = True,
+        most_columns: int = MOST_COLUMNS,
+    ) -> None:
+        self._most_columns = most_columns
         self.input = source if isinstance(source, Input) else Input(source)
         self.name = self.input.name
         self._chunks = self.input.chunks()
@@ -128,8 +136,8 @@ class TextTable:
         if not any(any(row[max(len(names), written) :]) for row in fields):
             names += [""] * (width - len(names))
         require(
-            len(names) <= MOST_COLUMNS,
-            f"{self.name}: it has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}.",
+            len(names) <= self._most_columns,
+            f"{self.name}: it has {len(names):,} columns, and the limit is {self._most_columns:,}.",
         )
         return distinct_names(names)
 

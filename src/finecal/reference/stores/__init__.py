@@ -1,0 +1,1 @@
+"""Ready-made LD: single matrices in several formats, and folders of windows."""
