@@ -1,7 +1,7 @@
 """A source of LD: asked for a region, it gives all its variants there and their LD."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,13 +44,9 @@ class Source(ABC):
         """A source that is ready to be asked about these regions, from several threads at once."""
         return self
 
-    def placed(self, sites: pl.DataFrame) -> "Source":
-        """A source whose variants, if they lack positions, take them from `sites` by ID."""
+    def informed(self, loci: Iterable[pl.DataFrame]) -> "Source":
+        """A source that has taken what its list lacks, such as positions, from a GWAS's rows."""
         return self
-
-    @property
-    def has_positions(self) -> bool:
-        return True
 
     @abstractmethod
     def listed(self, region: Region) -> pl.DataFrame:
@@ -71,13 +67,16 @@ class VariantIndex:
     """Variants, looked up by position."""
 
     def __init__(self, variants: pl.DataFrame) -> None:
-        self._none = variants.clear()
+        self._none, self._length = variants.clear(), len(variants)
         parts = variants.drop_nulls("pos").partition_by("chrom", as_dict=True)
         ordered = {
             c: p if p["pos"].is_sorted() else p.sort("pos", maintain_order=True)
             for (c,), p in parts.items()
         }
         self._index = {chrom: (part, part["pos"].to_numpy()) for chrom, part in ordered.items()}
+
+    def __len__(self) -> int:
+        return self._length
 
     def within(self, region: Region, positions: IntArray | None = None) -> pl.DataFrame:
         if region.chrom not in self._index:
