@@ -12,8 +12,8 @@ class PanelOptions(Group):
 
     ld: str | None = option(
         "path",
-        "The LD panel: PLINK, VCF, BCF or a matrix. {chrom} in its name is each chromosome. "
-        "1kg:EUR, a mix such as 1kg:EUR:0.7,EAS:0.3, and ukb are downloaded.",
+        "The LD panel: PLINK, VCF, BCF, a matrix or a folder of them. {chrom} in its name is "
+        "each chromosome. 1kg:EUR, a mix such as 1kg:EUR:0.7,EAS:0.3, and ukb are downloaded.",
         metavar="REF",
     )
     chain: str | None = option("path", "A chain file from the GWAS's genome build to the panel's.")
@@ -24,6 +24,12 @@ class PanelOptions(Group):
     )
     ld_variants: str | None = option("path", "The variants of an LD matrix, in its order.")
     ld_samples: float | None = option("people", "The number of people behind an LD matrix.")
+    ld_signs: str | None = option(
+        "text",
+        "The alleles that a matrix's signs follow: one column of its list, or the major ones. "
+        "By default, found from the GWAS's frequencies.",
+        choices=("listed", "major"),
+    )
     in_sample: bool = option("switch", "The panel is the study's own people.", False)
 
     def __post_init__(self) -> None:
