@@ -100,9 +100,10 @@ KINDS = [
 
 
 @pytest.fixture(scope="module")
-def two_signals(locus):
+def two_signals(locus, tmp_path_factory):
     gwas = locus.gwas((11.0, -8.0))
-    return gwas, fc.run(gwas, ld=b.PANEL)
+    panel = b.write_bed(tmp_path_factory.mktemp("two") / "p", locus.variants, locus.genotypes)
+    return gwas, fc.run(gwas, ld=panel)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -272,7 +273,8 @@ def test_a_ragged_vcf_record_is_refused(locus, tmp_path, program, indexed):
 
 
 def test_another_build_is_matched_by_rsid_and_said(two_signals):
-    gwas, expected = two_signals
+    gwas = two_signals[0]
+    expected = fc.run(gwas, ld=b.PANEL)
     moved = gwas.with_columns(pl.col("pos") + 20_013)
     result = fc.run(moved, ld=b.PANEL)
     assert [sets[0] for sets in b.sets_of(result)] == [sets[0] for sets in b.sets_of(expected)]
@@ -285,11 +287,11 @@ def test_another_build_is_matched_by_rsid_and_said(two_signals):
 def test_a_matrix_needs_its_samples_and_variants_and_records_repairs(locus, tmp_path):
     r, path = np.corrcoef(locus.genotypes), tmp_path / "r.npy"
     np.save(path, r.round(2))
-    with pytest.raises(fc.InputError, match="`ld_samples`"):
-        fc.run(locus.gwas(), ld=path)
     with pytest.raises(fc.InputError, match="`ld_variants`"):
         fc.run(locus.gwas(), ld=path, ld_samples=300)
     b.write_bim(tmp_path / "r.bim", locus.variants)
+    with pytest.raises(fc.InputError, match="`ld_samples`"):
+        fc.run(locus.gwas(), ld=path)
     assert "repaired" not in str(fc.run(locus.gwas(), ld=path, ld_samples=300).record["notes"])
     holed = r.copy()
     holed[4, 397] = holed[397, 4] = np.nan

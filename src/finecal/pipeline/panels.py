@@ -30,10 +30,9 @@ def _aligned(panel: Panel, gwas: Gwas, loci: Loci, context: Context) -> Panel:
     def sites() -> pl.DataFrame:
         return gwas.store.within(wanted).select("chrom", "pos", "id")
 
-    if not source.has_positions:
-        source = source.placed(sites())
+    source = source.informed(gwas.rows(list(RegionSet(loci.regions))))
     ready = Panel(source.prepared(wanted))
     shared = shares_positions(ready, (rows for at in loci.regions for rows in gwas.rows([at])))
     if shared:
         return ready
-    return match_by_id(panel, gwas.name, sites(), shared is not None, context.notes)
+    return match_by_id(Panel(source), gwas.name, sites(), shared is not None, context.notes)

@@ -1,6 +1,6 @@
 """A source on another genome build, shown on the GWAS's through a chain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,10 @@ class Lifted(Source):
         blocks = self.chain.blocks
         there = None if chroms is None else {blocks[c].chrom for c in chroms if c in blocks}
         return (self._back.lift(part).drop_nulls("pos") for part in self.source.variants(there))
+
+    def informed(self, loci: Iterable[pl.DataFrame]) -> "Lifted":
+        there = (self.chain.lift(rows).drop_nulls("pos").sort("pos") for rows in loci)
+        return Lifted(self.source.informed(there), self.chain, *self._own)
 
     def prepared(self, regions: RegionSet) -> "Lifted":
         ready = self.source.prepared(RegionSet(self.chain.lift_regions(regions)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from finecal.alleles import align
 from finecal.errors import InputError, Notes, counted
 from finecal.reference.moved import Moved
 from finecal.reference.panel import Panel
@@ -40,10 +41,9 @@ def shares_positions(panel: Panel, loci: Iterable[pl.DataFrame]) -> bool | None:
     for rows in loci:
         if not len(rows):
             continue
-        there = len(panel.source.listed(Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1])))
-        if there:
-            matched += int(panel.match(rows).found.sum())
-            possible += min(there, len(rows))
+        there = panel.source.listed(Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1]))
+        matched += len(align(rows, there, ["pos"]).rows)
+        possible += min(len(there), len(rows))
         if matched >= max(_LEAST_SHARED * possible, _ENOUGH_TO_TELL):
             break
     return matched >= _LEAST_SHARED * possible if possible else None

@@ -30,10 +30,5 @@ def open_reference(
     named = open_named(options, notes, downloads)
     source = named or open_source(options, notes, threads)
     if chain:
-        require(
-            source.has_positions,
-            f"{source.name}: its variants have no positions and are matched by ID, on any build. "
-            "Leave out `chain`.",
-        )
         return Lifted(source, chain, Path(chain.name))
     return on_build(named, build) if named and build else source
