@@ -60,7 +60,7 @@ def fine_map(locus: Locus, prior: Prior, options: ModelOptions, rng: np.random.G
     if options.coverage_model == "published":
         findings = [_published(prepared, finding, options, rng) for finding in findings]
     if options.coverage_model == "published" or options.max_signals == 1:
-        chances = 1 - np.prod([1 - finding.pip for finding in findings], axis=0)
+        chances = _in_any(findings, len(chances))
     return Fit(findings, chances, prepared)
 
 
@@ -93,11 +93,16 @@ def _sampled(
         rest = unexplained(locus, spare, [top])
         alone.append(_without_ld(locus, spare & ~rest, options))
         spare = rest
-    if alone and not prepared.tops:
-        findings = []  # Its one signal was named only because a locus must have one.
+    # What made this a locus may be a row with no LD, or a bad one, and then the rest has no signal.
+    was_bad = (np.abs(prepared.excluded.z) >= critical_z(options.alpha)).any()
+    if (alone or was_bad) and not prepared.tops:
+        findings = []
     findings = sorted([*findings, *alone], key=lambda f: -abs(f.conditional.z[f.top]))[:most]
-    outside = 1 - np.prod([1 - finding.pip for finding in findings], axis=0)
-    return findings, np.where(off_panel, outside, chances)
+    return findings, np.where(off_panel, _in_any(findings, len(chances)), chances)
+
+
+def _in_any(findings: Sequence[Finding], candidates: int) -> FloatArray:
+    return 1 - np.prod([np.ones(candidates), *(1 - finding.pip for finding in findings)], axis=0)
 
 
 def _without_ld(locus: Locus, among: BoolArray, options: ModelOptions) -> Finding:

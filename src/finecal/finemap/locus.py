@@ -77,3 +77,8 @@ class Excluded:
     expected: FloatArray = field(default_factory=lambda: np.empty(0))
     flipped: BoolArray = field(default_factory=lambda: np.empty(0, dtype=np.bool_))
     """Whether each would fit with the opposite sign."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Excluded"]) -> "Excluded":
+        arrays = [(e.variants, e.z, e.expected, e.flipped) for e in (cls(), *parts)]
+        return cls(*map(np.concatenate, zip(*arrays, strict=True)))

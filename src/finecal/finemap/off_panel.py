@@ -19,9 +19,11 @@ _REACH = 100_000
 
 
 def largest_r(locus: Locus, variant: int) -> FloatArray:
-    """The most that each candidate can be correlated with this one, given their frequencies."""
-    minor = (1 - np.sqrt(np.maximum(1 - 2 * locus.heterozygosity, 0))) / 2
-    ratio = minor / (1 - minor) / (minor[variant] / (1 - minor[variant]))
+    """The most that each candidate can be correlated with this one, given their variances.
+
+    Where a file has no frequencies, it bounds the z of a variant tested in fewer people too.
+    """
+    ratio = locus.heterozygosity / locus.heterozygosity[variant]
     return np.sqrt(np.minimum(ratio, 1 / ratio))
 
 

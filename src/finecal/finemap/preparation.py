@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,8 @@ _MOST_LINKED = 6000
 _NOTABLE, _SAMPLED_PER_MB, _MOST_SAMPLED = 8.0, 250, 1000
 # With less of its variance known than this, a candidate is as good as unseen.
 _LEAST_KNOWN = 0.01
+
+Screen = tuple[Regression, list[int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,27 +88,52 @@ def prepare(locus: Locus, inflation: float, uneven: str) -> Prepared:
             else locus.unsigned
         )
         studies = [_signed(*pair) for pair in zip(studies, unsigned, strict=True)]
-        studies = [replace(study, error=fitted_error(study)) for study in studies]
-    found: list[Excluded] = []
-    named = np.empty(0, dtype=np.intp)
-    for _ in range(_MOST_ROUNDS):
-        # Screening each study finds its own bad rows. The pooled fit may then point to more.
-        screens = [_screen(Observed([study]), locus) for study in studies]
-        checks = [
-            _check(study, np.union1d(_suspects(*screen), named), scale)
-            for study, screen in zip(studies, screens, strict=True)
-            if not locus.one_signal
-        ]
-        if any(len(check.variants) for check in checks):
-            found += checks
-            studies = [s.without(c.variants) for s, c in zip(studies, checks, strict=True)]
-            continue
-        prepared = _assembled(locus, scale, studies, found, uneven, screens)
-        tops = prepared.core[[*prepared.tops]]
-        named = np.setdiff1d(tops, [top for _, own in screens for top in own])
-        if locus.one_signal or not any(len(_check(s, named, scale).variants) for s in studies):
-            return prepared
-    return _assembled(locus, scale, studies, found, uneven, [])
+    checked = [_checked(study, locus, scale) for study in studies]
+    studies, found = [each.study for each in checked], [each.excluded for each in checked]
+    screen = checked[0].screen if len(checked) == 1 else None
+    cleared = np.concatenate([each.screen[1] for each in checked])
+    prepared = _assembled(locus, scale, studies, found, uneven, screen)
+    # The pooled and completed fit may point to rows that no one study's did.
+    for _ in range(0 if locus.one_signal else _MOST_ROUNDS):
+        named = np.setdiff1d(prepared.core[[*prepared.tops]], cleared)
+        checks = [_check(study, named, scale) for study in studies]
+        if not any(len(check.variants) for check in checks):
+            break
+        found += checks
+        studies = [s.without(c.variants) for s, c in zip(studies, checks, strict=True)]
+        prepared = _assembled(locus, scale, studies, found, uneven, None)
+    return prepared
+
+
+class _Checked(NamedTuple):
+    study: Study
+    excluded: Excluded
+    screen: Screen
+
+
+def _checked(study: Study, locus: Locus, scale: Scale) -> _Checked:
+    """A study with the error of its LD measured, and without the rows that are contradicted.
+
+    A bad row looks like error in the LD, and the reverse. So the rows go first, the error is
+    measured in the rest, and if it is more than the panel's size explains they are judged again.
+    """
+    first = _screened(study, locus, scale)
+    if locus.one_signal or not first.screen[1]:
+        return first
+    error = fitted_error(first.study)
+    return first if error == study.error else _screened(replace(study, error=error), locus, scale)
+
+
+def _screened(study: Study, locus: Locus, scale: Scale) -> _Checked:
+    found, screen = [], _screen(Observed([study]), locus)
+    for _ in range(0 if locus.one_signal else _MOST_ROUNDS):
+        check = _check(study, _suspects(*screen), scale)
+        if not len(check.variants):
+            break
+        found.append(check)
+        study = study.without(check.variants)
+        screen = _screen(Observed([study]), locus)
+    return _Checked(study, Excluded.joined(found), screen)
 
 
 def _signed(study: Study, unsigned: BoolArray) -> Study:
@@ -123,7 +151,7 @@ def noise_of(observed: Observed, locus: Locus, variants: IntArray | slice = slic
     return Noise(observed.error, observed.heterozygosity[variants], 1 / locus.people, least)
 
 
-def _screen(observed: Observed, locus: Locus) -> tuple[Regression, list[int]]:
+def _screen(observed: Observed, locus: Locus) -> Screen:
     noise = noise_of(observed, locus)
     regression = Regression(observed.z, observed.correlations, noise, observed.usable)
     return regression, regression.stepwise(1 if locus.one_signal else _MOST_TOPS)
@@ -140,6 +168,8 @@ def _suspects(regression: Regression, tops: list[int]) -> IntArray:
 
 
 def _check(study: Study, suspects: IntArray, scale: Scale) -> Excluded:
+    if not len(suspects):
+        return Excluded()
     bad = find_contradicted(study, suspects)
     z = scale.back(study.z[bad.variants])
     return Excluded(bad.variants, z, scale.back(bad.expected), bad.flipped)
@@ -151,11 +181,10 @@ def _assembled(
     studies: Sequence[Study],
     found: Sequence[Excluded],
     uneven: str,
-    screens: Sequence[tuple[Regression, list[int]]],
+    screen: Screen | None,
 ) -> Prepared:
     observed = Observed(studies)
-    screen = screens[0] if len(screens) == 1 else _screen(observed, locus)
-    core, inclusion = _core(observed, locus, *screen)
+    core, inclusion = _core(observed, locus, *(screen or _screen(observed, locus)))
     as_tested = observed.usable[core] & (uneven != "impute")
     # Without trusted signs, only a variant's one best proxy can speak for it.
     completed = complete(studies, core, as_tested, 1 if locus.one_signal else MOST_PROXIES)
@@ -172,8 +201,7 @@ def _assembled(
     allowed = locus.weights[core] > 0
     regression = Regression(z, completed.r.__getitem__, noise_of(observed, locus, core), allowed)
     tops = regression.best(1 if locus.one_signal else _MOST_TOPS)
-    fields = [(e.variants, e.z, e.expected, e.flipped) for e in (Excluded(), *found)]
-    excluded = Excluded(*map(np.concatenate, zip(*fields, strict=True)))
+    excluded = Excluded.joined(found)
     return Prepared(
         locus, scale, observed, excluded, core, inclusion, completed, known, regression, tops
     )

@@ -34,7 +34,8 @@ class Factor:
         return self.rows
 
     def between(self, rows: Index, columns: Index) -> FloatArray:
-        return self.rows[rows] @ self.rows[columns].T
+        left = self.rows[rows]  # NumPy halves the work for a matrix times its own transpose.
+        return left @ (left if columns is rows else self.rows[columns]).T
 
     def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
         return _products(self.rows, variants, partners)

@@ -1,18 +1,19 @@
 """A locus's findings as rows of the result's tables. Signals are numbered from 0 within it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from finecal.arrays import FloatArray, IntArray
+from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.effects.correct import effect_per_z
 from finecal.effects.estimate import Estimate
 from finecal.finemap.conditioning import conditional_correlations, purity
 from finecal.finemap.fit import Fit
 from finecal.finemap.flags import mass_without_ld
-from finecal.finemap.locus import Finding
+from finecal.finemap.locus import Finding, Locus
 from finecal.finemap.sets import CredibleSet
 from finecal.pipeline.candidates import Candidates
 from finecal.regions import Region
@@ -21,6 +22,7 @@ from finecal.results.thinning import thin_locus
 from finecal.sumstats.complete import z_size
 
 Tables = dict[str, pl.DataFrame]
+Columns = dict[str, np.ndarray]
 _SCHEMAS = TABLES | PLOTS | {"evidence": EVIDENCE}
 _LOCUS_TABLES = "signals variants shortlist excluded evidence points curves rivals"
 # A variant is listed for a signal from the first chance, and for none from the second. That is
@@ -43,73 +45,58 @@ class Verdict:
 def locus_tables(
     region: Region, candidates: Candidates, fit: Fit, verdicts: Sequence[Verdict]
 ) -> Tables:
-    table, parts = candidates.table, dict[str, list[pl.DataFrame]]()
-
-    def add(name: str, variants: IntArray | None, **own: object) -> None:
-        parts.setdefault(name, []).append(_rows(name, table, variants, own))
-
-    add("excluded", table["reason"].is_not_null().arg_true().to_numpy(), z=None)
-    if fit.prepared and len((bad := fit.prepared.excluded).variants):
-        reasons = np.where(
-            bad.flipped, "its sign contradicts its proxies'", "its z contradicts its proxies'"
-        )
-        add("excluded", bad.variants, reason=reasons, z=bad.z, z_expected=bad.expected)
-        table = _untested(table, bad.variants[~fit.prepared.observed.usable[bad.variants]])
-    tested = table["tested"].to_numpy()
+    """Each has only the columns that this locus fills. `join_loci` gives them their schemas."""
+    table, excluded = _sound_and_excluded(candidates.table, fit)
+    tested, signed = table["tested"].to_numpy(), table["z"].is_not_null().to_numpy()
     seen, positions = np.flatnonzero(tested), candidates.locus.positions
     heights, listed_for = table["neglog10p"].to_numpy()[seen], np.full(len(table), np.nan)
-    for number, verdict in reversed([*enumerate(verdicts)]):
+    signals: list[dict[str, object]] = []
+    parts: dict[str, list[Columns]] = defaultdict(list)
+    rivals: list[pl.DataFrame] = []
+
+    def add(name: str, variants: IntArray, **own: np.ndarray) -> None:
+        parts[name].append({"row": variants, "signal": np.full(len(variants), number), **own})
+
+    for number, verdict in enumerate(verdicts):
         finding, r = verdict.finding, _correlations(fit, verdict.finding.top)
         standard, adjusted = np.zeros((2, len(table)), dtype=np.bool_)
         standard[finding.standard.indices] = adjusted[finding.adjusted.indices] = True
-        listed = np.flatnonzero(standard | adjusted | (finding.pip >= _LISTED))
+        is_listed = standard | adjusted | (finding.pip >= _LISTED)
+        listed = np.flatnonzero(is_listed)
         listed = listed[np.argsort(-finding.pip[listed], kind="stable")]
-        listed_for[listed] = number
-        conditional = np.where(
-            tested & table["z"].is_not_null().to_numpy(), finding.conditional.z, np.nan
-        )
+        listed_for[is_listed & np.isnan(listed_for)] = number
+        conditional = np.where(tested & signed, finding.conditional.z, np.nan)
 
-        own = _signal_columns(candidates, fit, verdict, tested)
-        add("signals", np.array([finding.top]), **_place(region, number), **own)
+        lead = table.row(finding.top, named=True)
+        own = _signal_columns(candidates.locus, fit, verdict, lead, tested)
+        signals.append(lead | _place(region, number) | own)
         add(
-            "variants", listed, signal=number, pip=finding.pip[listed],
-            r2=(r[listed] ** 2).round(5), z_conditional=conditional[listed],
-            in_standard=standard[listed],
-            in_adjusted=adjusted[listed] if candidates.locus.studies else None,
+            "variants", listed, pip=finding.pip[listed], r2=(r[listed] ** 2).round(5),
+            z_conditional=conditional[listed], in_standard=standard[listed],
+            **{"in_adjusted": adjusted[listed]} if candidates.locus.studies else {},
         )  # fmt: skip
-        add(
-            "evidence",
-            None,
-            signal=number,
-            lbf=finding.log_bayes_factors,
-            z_conditional=conditional.round(2),
-            r=r.round(2),
-        )
-        kept = np.flatnonzero(np.isin(seen, listed))
+        evidence = {"lbf": finding.log_bayes_factors, "z_conditional": conditional.round(2)}
+        evidence["r"] = r.round(2)
+        add("evidence", np.arange(len(r)), **{k: v.astype(np.float32) for k, v in evidence.items()})
+        kept = np.flatnonzero(is_listed[seen])
         shown = seen[thin_locus(positions[seen], heights, r[seen] ** 2, kept)]
-        add("points", shown, signal=number, r2=(r[shown] ** 2).round(3))
+        add("points", shown, r2=(r[shown] ** 2).round(3))
         if verdict.has_coverage and finding.curve is not None:
             thresholds, coverage = finding.curve
-            add(
-                "curves",
-                np.zeros(len(coverage), int),
-                signal=number,
-                threshold=thresholds,
-                coverage=coverage,
-            )
-        if fit.prepared and len(
-            rivals := listed[np.isin(listed, fit.prepared.core)][:_MOST_RIVALS]
-        ):
-            add("rivals", rivals, signal=number, **_rival_columns(fit, verdict, rivals))
+            add("curves", np.zeros(len(coverage), int), threshold=thresholds, coverage=coverage)
+        if fit.prepared and len(best := listed[np.isin(listed, fit.prepared.core)][:_MOST_RIVALS]):
+            rivals.append(_rivals(fit, verdict, best, number))
     ranked = np.flatnonzero(np.isfinite(listed_for) | (fit.chances >= _LISTED_ALONE))
-    add("shortlist", ranked, signal=listed_for[ranked], pip=fit.chances[ranked])
-    return {name: pl.concat(frames[::-1]) for name, frames in parts.items()}
+    parts["shortlist"] = [{"row": ranked, "signal": listed_for[ranked], "pip": fit.chances[ranked]}]
+    tables = {name: _rows(name, table, each) for name, each in parts.items()}
+    tables |= {"rivals": pl.concat(rivals)} if rivals else {}
+    return tables | {"signals": _signal_rows(signals), "excluded": excluded}
 
 
 def failed_tables(region: Region, rows: pl.DataFrame) -> Tables:
     """A locus that could not be analysed still has a row, for its lead variant."""
-    lead = np.array([z_size(rows).argmax()])
-    return {"signals": _rows("signals", rows, lead, _place(region, 0) | {"flags": "failed"})}
+    lead = rows.row(int(z_size(rows).argmax()), named=True)
+    return {"signals": _signal_rows([lead | _place(region, 0) | {"flags": "failed"}])}
 
 
 def join_loci(loci: Sequence[Tables]) -> Tables:
@@ -117,36 +104,44 @@ def join_loci(loci: Sequence[Tables]) -> Tables:
     firsts = np.cumsum([1, *(len(locus["signals"]) for locus in loci)])
     joined = {}
     for name in _LOCUS_TABLES.split():
-        parts = [
-            (locus[name], first)
-            for locus, first in zip(loci, firsts, strict=False)
-            if name in locus
-        ]
-        table = pl.concat([_SCHEMAS[name].to_frame(), *(part for part, _ in parts)], rechunk=True)
+        having = [number for number, locus in enumerate(loci) if name in locus]
+        parts, empty = [loci[number][name] for number in having], _SCHEMAS[name].to_frame()
+        table = pl.concat(parts, how="diagonal_relaxed", rechunk=True) if parts else empty
+        table = pl.concat(
+            [empty, table.cast({c: empty[c].dtype for c in table.columns})], how="diagonal"
+        )
         if "signal" in table and parts:
-            offsets = np.repeat([first for _, first in parts], [len(part) for part, _ in parts])
+            offsets = np.repeat(firsts[having], [len(part) for part in parts])
             table = table.with_columns(table["signal"] + pl.Series(offsets))
         joined[name] = table
     return joined
 
 
-def _rows(
-    name: str, table: pl.DataFrame, variants: IntArray | None, own: Mapping[str, object]
-) -> pl.DataFrame:
-    """A row for each of these candidates, or for all. Columns not in `own` are the table's."""
-    schema, present = _SCHEMAS[name], set(table.columns)
-    taken = table[[key for key in schema if key in present and key not in own] or ["pos"]]
-    taken = taken if variants is None else taken[variants]
-    columns, given = [], taken.to_dict()
-    for key, kind in schema.items():
-        value = own.get(key, given.get(key))
-        if isinstance(value, np.ndarray):
-            value = pl.Series(key, value, nan_to_null=True)
-        elif not isinstance(value, pl.Series):
-            value = pl.Series(key, [value if value == value else None] * min(len(taken), 1), kind)
-            value = value.new_from_index(0, len(taken)) if len(taken) > 1 else value
-        columns.append(value if value.dtype == kind else value.cast(kind))
-    return pl.DataFrame(columns)
+def _signal_rows(signals: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    known = [{key: value for key, value in row.items() if value == value} for row in signals]
+    return pl.from_dicts(known, TABLES["signals"])
+
+
+def _rows(name: str, table: pl.DataFrame, parts: Sequence[Columns]) -> pl.DataFrame:
+    """One table from each signal's own columns, and the candidates' at each part's `row`."""
+    own = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    rows, others = own.pop("row"), set(table.columns) - set(own)
+    columns = [pl.Series(key, values, nan_to_null=True) for key, values in own.items()]
+    taken = [key for key in _SCHEMAS[name] if key in others]
+    return table[taken][rows].hstack(columns) if taken else pl.DataFrame(columns)
+
+
+def _sound_and_excluded(table: pl.DataFrame, fit: Fit) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The candidates without contradicted statistics, and the rows that the model did not use."""
+    excluded = table[["chrom", "pos", "id", "reason"]][table["reason"].is_not_null().arg_true()]
+    if not (fit.prepared and len((bad := fit.prepared.excluded).variants)):
+        return table, excluded
+    reasons = np.where(bad.flipped, "its sign", "its z") + " contradicts its proxies'"
+    own = {"row": bad.variants, "reason": reasons, "z": bad.z, "z_expected": bad.expected}
+    return (
+        _untested(table, bad.variants[~fit.prepared.observed.usable[bad.variants]]),
+        pl.concat([excluded, _rows("excluded", table, [own])], how="diagonal"),
+    )
 
 
 def _untested(table: pl.DataFrame, variants: IntArray) -> pl.DataFrame:
@@ -167,7 +162,7 @@ def _place(region: Region, number: int) -> dict[str, object]:
     return {"signal": number, "locus": str(region), **ends}
 
 
-def _rival_columns(fit: Fit, verdict: Verdict, rivals: IntArray) -> dict[str, object]:
+def _rivals(fit: Fit, verdict: Verdict, rivals: IntArray, number: int) -> pl.DataFrame:
     """The top variants' evidence and LD, which is what planning a larger study needs."""
     assert fit.prepared
     finding, given = verdict.finding, verdict.finding.conditional
@@ -175,15 +170,20 @@ def _rival_columns(fit: Fit, verdict: Verdict, rivals: IntArray) -> dict[str, ob
     signs = np.where(r[0] < 0, -1, 1)
     curse = abs(fit.prepared.locus.z[finding.top]) - abs(verdict.effect.mean[0])
     mean_z = float(max(abs(given.z[finding.top]) - max(curse, 0), 0))
-    r = (r * signs * signs[:, None]).round(4)
-    return {"pip": finding.pip[rivals], "z": np.abs(given.z[rivals]), "mean_z": mean_z, "r": r}
+    columns = {
+        "signal": np.full(len(r), number),
+        "pip": finding.pip[rivals],
+        "z": np.abs(given.z[rivals]),
+        "mean_z": np.full(len(r), mean_z),
+        "r": pl.Series((r * signs * signs[:, None]).round(4).astype(np.float32)).arr.to_list(),
+    }
+    return pl.DataFrame(columns)
 
 
 def _signal_columns(
-    candidates: Candidates, fit: Fit, verdict: Verdict, tested: np.ndarray
+    locus: Locus, fit: Fit, verdict: Verdict, lead: Mapping[str, float], tested: BoolArray
 ) -> dict[str, object]:
-    finding, locus, top = verdict.finding, candidates.locus, verdict.finding.top
-    lead, given = candidates.table.row(top, named=True), finding.conditional
+    finding, top, given = verdict.finding, verdict.finding.top, verdict.finding.conditional
     mean, sd, low, high = (float(part[0]) for part in verdict.effect.parts())
     members = finding.adjusted.indices
     columns = _set_columns("standard", finding.standard, verdict.has_coverage) | {

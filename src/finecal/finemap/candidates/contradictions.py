@@ -54,6 +54,8 @@ def find_contradicted(study: Study, suspects: IntArray) -> Contradicted:
         worst = severity[used].max(axis=1, initial=0) < severity[suspects[failing]]
         gone = np.append(gone, suspects[failing[worst]])
         clean, suspects = study.without(gone), suspects[failing[~worst]]
+    if not len(gone):
+        return Contradicted(gone, np.empty(0), np.empty(0, dtype=np.bool_))
     prediction = predict(clean, gone, own=False)
     scores, flipped = _judge(study, gone, prediction)
     expected = prediction.z(study) * np.sqrt(study.share[gone])
