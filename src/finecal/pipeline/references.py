@@ -10,6 +10,7 @@ from finecal.options.panel import PanelOptions
 from finecal.options.run import RunOptions
 from finecal.pipeline.completion import complete_from_panel
 from finecal.pipeline.context import Context
+from finecal.pipeline.frequencies import check_frequencies
 from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.inputs import Inputs
 from finecal.pipeline.loci import Loci
@@ -40,6 +41,7 @@ def line_up(
     fetched, build = fetch_panels(inputs.panels, gwas, loci, options.genome.build)
     panels = align_panels(fetched, gwas, loci, context)
     unlifted = _count_unlifted(panels, gwas, loci, context.notes)
+    check_frequencies(gwas, panels, loci.regions, options.reading)
     gwas, taken = complete_from_panel(gwas, panels, loci, context)
     if loci.regions and reference_named("genes", options.genome.genes):
         stated = next(filter(None, (panel.source.build for panel in panels)), None)

@@ -49,8 +49,13 @@ def shares_positions(panel: Panel, loci: Iterable[pl.DataFrame]) -> bool | None:
     return matched >= _LEAST_SHARED * possible if possible else None
 
 
-def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, notes: Notes) -> Panel:
-    """Positions failed, so give a panel that is placed by these rows' rsIDs, or say why not."""
+def match_by_id(
+    panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, notes: Notes, cause: str = ""
+) -> Panel:
+    """Positions failed, so give a panel that is placed by these rows' rsIDs, or say why not.
+
+    Unless another `cause` is known, it is the genome build.
+    """
     named = rows.filter(pl.col("id").str.contains(r"^rs\d+$"))
     found = (
         positions_by_id(panel, named["id"], set(rows["chrom"].unique())) if len(named) else named
@@ -62,13 +67,17 @@ def match_by_id(panel: Panel, name: str, rows: pl.DataFrame, overlap: bool, note
     of_panel = f" The panel's header says {panel.source.build}." if panel.source.build else ""
     if len(moved) > len(both) / 2:
         example = moved.row(0, named=True)
-        notes.add(
+        cause = cause or (
             f"{name} and {panel.name} are on different genome builds: {example['id']} is at "
-            f"{example['pos']:,} in one and {example['pos_panel']:,} in the other.{of_panel} "
-            f"{counted(len(both), 'variant')} were matched by rsID. Results keep the "
+            f"{example['pos']:,} in one and {example['pos_panel']:,} in the other.{of_panel}"
+        )
+        notes.add(
+            f"{cause} {counted(len(both), 'variant')} were matched by rsID. Results keep the "
             "GWAS's positions."
         )
         return Panel(Moved(panel.source, both))
+    if cause:
+        raise InputError(cause)
     if len(both):
         raise InputError(
             f"{panel.name}: it has the positions of {name}, but not its alleles. "
