@@ -1,5 +1,6 @@
 """A locus on real haplotypes, and writers for it that share no code with finecal's readers."""
 
+import gzip
 import struct
 import zlib
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from scipy.special import log_ndtr
 
 import finecal as fc
@@ -125,6 +127,17 @@ def write_bed(stem, variants, genotypes):
     write_bim(f"{stem}.bim", variants)
     Path(f"{stem}.fam").write_text("".join(f"f {s} 0 0 0 -9\n" for s in sample_names(genotypes)))
     return Path(f"{stem}.bed")
+
+
+def write_window(folder, start, variants, r, kind=sparse.coo_matrix):
+    stem = folder / f"chr20_{start}_{start + 3_000_000}"
+    listing = variants.select(
+        rsid="id", chromosome="chrom", position="pos", allele1="other_allele",
+        allele2="effect_allele",
+    )  # fmt: skip
+    stem.with_suffix(".gz").write_bytes(gzip.compress(listing.write_csv(separator="\t").encode()))
+    sparse.save_npz(stem, kind(np.tril(r) - np.eye(len(r)) / 2))
+    return stem.with_suffix(".npz")
 
 
 def vcf_text(records, samples, fields="GT"):

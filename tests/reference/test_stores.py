@@ -1,4 +1,3 @@
-import gzip
 import struct
 
 import numpy as np
@@ -10,17 +9,6 @@ import finecal as fc
 from finecal.reference.stores.windows import windows_for
 from finecal.regions import Region
 from tests import builders as b
-
-
-def write_window(folder, start, variants, r, kind=sparse.coo_matrix):
-    stem = folder / f"chr20_{start}_{start + 3_000_000}"
-    listing = variants.select(
-        rsid="id", chromosome="chrom", position="pos", allele1="other_allele",
-        allele2="effect_allele",
-    )  # fmt: skip
-    stem.with_suffix(".gz").write_bytes(gzip.compress(listing.write_csv(separator="\t").encode()))
-    sparse.save_npz(stem, kind(np.tril(r) - np.eye(len(r)) / 2))
-    return stem.with_suffix(".npz")
 
 
 def write_bcor(path, variants, r, size=2):
@@ -60,7 +48,7 @@ def write_store(kind, folder, locus):
         return {"ld": write_bcor(folder / "p.bcor", locus.variants, r, 4)}
     if kind in ("window", "folder", "csr"):
         layout = sparse.csr_matrix if kind == "csr" else sparse.coo_matrix
-        path = write_window(folder, start, locus.variants, r, layout)
+        path = b.write_window(folder, start, locus.variants, r, layout)
         return {"ld": folder if kind == "folder" else path, "ld_samples": 300}
     return write_plink2(
         folder, locus.variants, by_major(locus.genotypes) if "major" in kind else r, kind
@@ -190,7 +178,7 @@ def test_a_locus_wider_than_a_window_is_joined_from_several(locus, tmp_path):
         swapped = np.random.default_rng(start).random(len(inside)) < 0.5
         swapped &= (lengths == 2).to_numpy()[inside]
         own = np.corrcoef(locus.genotypes[inside] * np.where(swapped, -1, 1)[:, None])
-        write_window(tmp_path, start, b.swap_alleles(variants[inside], swapped), own)
+        b.write_window(tmp_path, start, b.swap_alleles(variants[inside], swapped), own)
     panel = b.prepared_panel(tmp_path, ld_samples=300)
     assert pl.concat(panel.source.variants())["id"].equals(variants["id"])
     error = panel.match(variants).ld.matrix() - r

@@ -77,6 +77,20 @@ class Downloads:
             self.carry_out(what, absent[0].url, sum(sizes), jobs)
         return [file.path for file in files]
 
+    def missing(self, files: Sequence[RemoteFile]) -> dict[RemoteFile, transfer.Missing]:
+        """Those that neither the cache nor the server has."""
+
+        def failure(file: RemoteFile) -> transfer.Missing | None:
+            try:
+                transfer.size_of(file.url)
+            except transfer.Missing as error:
+                return error
+            return None
+
+        absent = [file for file in files if not file.path.exists()]
+        failures = zip(absent, in_order(failure, absent, _CONNECTIONS), strict=True)
+        return {file: error for file, error in failures if error}
+
     def carry_out(self, what: str, url: str, size: int, jobs: Sequence[Callable[[], None]]) -> None:
         """Say what these jobs will fetch and how large it is, and then run them."""
         total = self._announced + size

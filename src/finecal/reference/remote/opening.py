@@ -12,15 +12,16 @@ from finecal.reference.remote.builds import on_build
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.named import Named
 from finecal.reference.remote.thousand_genomes import ThousandGenomes
+from finecal.reference.remote.uk_biobank import UkBiobank
 from finecal.reference.source import Source
 
 
 def open_named(options: PanelOptions, notes: Notes, downloads: Downloads) -> Named | None:
-    if not reference_named("ld", options.ld):
+    if not (reference := reference_named("ld", options.ld)):
         return None
-    for name in ("ld_variants", "ld_samples"):
+    for name in ("ld_variants", "ld_samples", "ld_signs"):
         require(not getattr(options, name), f"{options.ld} needs no `{name}`.")
-    return ThousandGenomes(options, notes, downloads)
+    return (UkBiobank if reference == "ukb" else ThousandGenomes)(options, notes, downloads)
 
 
 def open_reference(

@@ -30,6 +30,14 @@ def open_numpy(path: Path) -> Cells:
     return Flat(np.asarray(square[0]).ravel("K"), len(square[0]))
 
 
+def require_whole_archive(path: Path) -> None:
+    """Check an .npz file against its own checksums."""
+    with _failures(path), ZipFile(path) as archive:
+        if archive.testzip():
+            raise ValueError
+    open_numpy(path)
+
+
 class Sparse:
     """A SciPy sparse matrix: R, a triangle of it, or PolyFun's A with R = A + Aᵀ."""
 
