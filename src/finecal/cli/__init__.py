@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from finecal import defaults
-from finecal.cli import export, plan, run, simulate, tables
+from finecal.cli import export, fetch, plan, run, simulate, tables
 from finecal.cli.terminal import show_messages
 from finecal.errors import InputError, log
 
@@ -31,6 +31,7 @@ for command in (
     run.report,
     export.export,
     run.batch,
+    fetch.fetch,
 ):
     app.command()(command)
 app.add_typer(simulate.app, name="simulate")

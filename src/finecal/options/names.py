@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 BUILDS = ("GRCh37", "GRCh38")
+NAMED = ("1kg", "ukb", "ensembl")
 _NAMES = {"ld": r"(1kg)(?::.*)?|(ukb)", "genes": r"(ensembl)"}
 # A panel of the user's own may be given without its ending, or as a folder of windows.
 _OWN_FILES = (".bed", ".pgen", ".bgen", ".bcf", ".vcf*", "/chr*.npz")

@@ -49,7 +49,7 @@ def open_inputs(sources: Sequence[object], options: RunOptions, context: Context
     downloads = Downloads(context.progress)
     return Inputs(
         sources,
-        _given_regions(genome),
+        given_regions(genome),
         annotations,
         read_genes(genes),
         _open_panels(options, sources, context, downloads),
@@ -85,7 +85,7 @@ def _is_sibling(panel: str, source: object) -> bool:
     return _CHROMOSOME.sub("", str(source)) == _CHROMOSOME.sub("", panel)
 
 
-def _given_regions(options: GenomeOptions) -> list[Region]:
+def given_regions(options: GenomeOptions) -> list[Region]:
     regions = {Region.parse(text) for text in options.region}
     if options.regions:
         bed = read_bed(options.regions).select("chrom", "start", "end")

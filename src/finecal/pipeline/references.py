@@ -23,6 +23,7 @@ from finecal.reference.remote.ensembl import ensembl_genes
 from finecal.reference.remote.named import Named
 from finecal.reference.remote.thousand_genomes import ThousandGenomes
 from finecal.reference.source import Source
+from finecal.reference.windows import WINDOW, window
 from finecal.regions import Region
 
 
@@ -70,7 +71,8 @@ def fetch_panels(
 
 def fetch_regions(source: Source, loci: Sequence[Region], windows: Sequence[Region]) -> None:
     """Download what a source lacks of these regions, if it is a named one."""
-    windows = windows if source.teaches_prior else []
+    # Whole windows, since another trait's loci will leave other parts of them.
+    windows = [window(at.chrom, at.start // WINDOW) for at in windows if source.teaches_prior]
     if isinstance(source, Lifted):
         loci, windows = source.chain.lift_regions(loci), source.chain.lift_regions(windows)
     if named := _named(source):

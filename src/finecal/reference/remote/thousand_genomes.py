@@ -29,6 +29,7 @@ from finecal.reference.remote.rsids import SITE
 from finecal.reference.remote.transfer import cut_short
 from finecal.reference.samples import Group, choose_samples
 from finecal.reference.source import VARIANTS, nothing
+from finecal.reference.windows import WINDOW, WINDOWS, fixed_sample, window
 from finecal.regions import Region, RegionSet
 
 CHROMOSOMES = (*map(str, range(1, 23)), "X")
@@ -148,6 +149,15 @@ def vcf_address(chrom: str) -> str:
 
 def whole_genome() -> list[Region]:
     return [Region(chrom, 1, _LONGEST_CHROMOSOME) for chrom in CHROMOSOMES]
+
+
+def likely_windows() -> list[Region]:
+    """The windows from which the prior is learned, for any file that covers the genome.
+
+    About half of the possible windows lie past a chromosome's end or hold no variants.
+    """
+    numbers = range(_LONGEST_CHROMOSOME // WINDOW + 1)
+    return fixed_sample((window(c, n) for c in CHROMOSOMES for n in numbers), 3 * WINDOWS)
 
 
 def cached_bases() -> dict[str, int]:
