@@ -19,6 +19,21 @@ def table(path):
     return pl.read_csv(path, separator="\t", null_values="NA")
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="There is no device that is always full")
+@pytest.mark.parametrize("words", [["--help"], ["simulate", "variants", "--variants=9", "--out=-"]])
+def test_a_full_disk_behind_standard_output_gives_one_message(words):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "finecal", *words],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert done.returncode == 2
+    (message,) = done.stderr.splitlines()
+    assert "cannot be written (No space left on device)" in message
+
+
 def test_help_needs_no_numerical_library():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "finecal", "run", "--help"],

@@ -1,10 +1,12 @@
 """The command: parse options, call, print. Commands import what they need when they run."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -61,11 +63,22 @@ def main() -> None:
     try:
         app(prog_name="finecal")
     except InputError as error:
-        log.error(f"Error: {error}")
-        sys.exit(2)
+        _stop(str(error))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _stop(f"{error.filename or 'The output'}: it cannot be written ({error.strerror}).")
     except MemoryError:
-        log.error(
-            "Error: there is not enough memory. Try --threads 1, --min-maf, or fewer samples "
-            "with --keep."
+        _stop(
+            "there is not enough memory. Try --threads 1, --min-maf, or fewer samples with --keep."
         )
-        sys.exit(2)
+
+
+def _stop(message: str) -> NoReturn:
+    log.error(f"Error: {message}")
+    try:
+        sys.stdout.flush()
+    except OSError:  # Left open, it would fail again as Python exits.
+        with suppress(OSError):
+            sys.stdout.close()
+    sys.exit(2)

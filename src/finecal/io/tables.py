@@ -109,8 +109,9 @@ def write_table(batches: Iterable[pl.DataFrame], path: PathLike, *, missing: str
 @contextmanager
 def _opened(path: PathLike) -> Iterator[IO[bytes]]:
     if str(path) in ("-", "/dev/stdout"):
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with writing("Standard output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
     elif Path(path).exists() and not Path(path).is_file():  # A pipe or a device.
         with writing(path), Path(path).open("wb") as file:
             yield file
