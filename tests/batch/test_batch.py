@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,8 +14,9 @@ from polars.testing import assert_frame_equal
 
 import finecal as fc
 from finecal.batch import traits
-from finecal.batch.manifest import as_options
+from finecal.batch.manifest import anchored, as_options
 from finecal.results.folder import WORK
+from tests.builders import write_bed
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +61,9 @@ def test_finished_traits_are_kept_unless_something_changed(local, manifest, monk
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("trait\tsumstats\n../up\tg\n", "cannot name a folder"),
+        ("sumstats\tmin_maf\tMin MAF\ng\t0.1\t0.2\n", "are one option"),
         ("trait\tsumstats\na\tg\nA\th\n", "repeated"),
-        ("trait\tsumstats\tlevle\na\tg\t0.9\n", "Did you mean level"),
+        ("trait\tsumstats\tlevle\na\tg\t0.9\n", "Did you mean level.*trust="),
         ("trait\tld\na\tg\n", "column sumstats"),
     ],
 )
@@ -72,9 +74,76 @@ def test_a_bad_manifest_is_refused(tmp_path, text, message):
 
 
 def test_a_count_with_a_point_before_three_digits_is_not_guessed(tmp_path):
-    assert as_options({"n": "12,000", "level": "0,950"}, tmp_path) == {"n": 12000, "level": 0.95}
+    options = as_options({"sumstats": "g", "n": "12,000", "level": "0,950"}, tmp_path)
+    assert (options["n"], options["level"]) == (12000, 0.95)
     with pytest.raises(fc.InputError, match="thousands or decimals"):
-        as_options({"n": "12.000"}, tmp_path)
+        as_options({"sumstats": "g", "n": "12.000"}, tmp_path)
+
+
+def test_the_names_of_public_references_are_not_taken_for_paths(tmp_path):
+    options = as_options({"sumstats": "a;b", "ld": "1kg:EUR;own", "genes": "ensembl"}, tmp_path)
+    assert (options["ld"], options["genes"]) == (["1kg:EUR", str(tmp_path / "own")], "ensembl")
+    shared = anchored({"annotation": {"a.bed": 2}, "chain": "c", "level": 0.9}, tmp_path)
+    assert shared == {
+        "annotation": {f"{tmp_path}/a.bed": 2},
+        "chain": f"{tmp_path}/c",
+        "level": 0.9,
+    }
+
+
+def test_notes_odd_names_and_an_unfinished_row_stop_no_other_trait(locus, tmp_path, cli):
+    locus.gwas().write_parquet(tmp_path / "g.parquet")
+    names = ["HDL/LDL ratio", "HDL_LDL ratio", "../up", "% fat", "signals.tsv", "Na", "é" * 200]
+    rows = [f"{name},Long name,g.parquet,see the paper,APOE" for name in names]
+    lines = ["trait,Name,sumstats,Remarks,gene", *rows, "later,,,,", ",,,a footnote,"]
+    (tmp_path / "m.csv").write_text("\n".join(lines))
+    command = ("batch", tmp_path / "m.csv", "--out", tmp_path / "out", "--no-report")
+    assert cli(*command).refused("Did you mean genes", "--trust manifest")
+    outcome = cli(*command, "--trust", "manifest")
+    assert outcome.refused("1 trait of 8 failed")
+    assert "not used: Name, Remarks, gene" in outcome.err
+    done = pl.read_csv(tmp_path / "out" / "traits.tsv", separator="\t").filter(status="done")
+    assert done["trait"].to_list() == names
+    assert done["folder"][1] == "HDL_LDL ratio"
+    found = [path.parent for path in tmp_path.rglob("run.json")]
+    assert sorted(found) == sorted(tmp_path / "out" / name for name in done["folder"])
+
+
+def test_a_trait_is_run_again_when_its_panel_gains_a_chromosome(locus, tmp_path):
+    def add(chrom):
+        variants = locus.variants.with_columns(chrom=pl.lit(chrom), id=pl.col("id") + chrom)
+        write_bed(tmp_path / f"chr{chrom}", variants, locus.genotypes)
+        return locus.gwas().with_columns(variants.select("chrom", "id"))
+
+    pl.concat([add("1"), add("2")]).write_parquet(tmp_path / "g.parquet")
+    (tmp_path / "m.csv").write_text("sumstats,ld\ng.parquet,chr{chrom}.bed")
+    (tmp_path / "chr2.bed").rename(tmp_path / "aside")
+    before = fc.batch(tmp_path / "m.csv", out=tmp_path / "out", report=False).signals
+    (tmp_path / "aside").rename(tmp_path / "chr2.bed")
+    after = fc.batch(tmp_path / "m.csv", out=tmp_path / "out", report=False).signals
+    assert [set(each.drop_nulls("adjusted_coverage")["chrom"]) for each in (before, after)] == [
+        {"1"},
+        {"1", "2"},
+    ]
+
+
+@pytest.mark.parametrize("swap", ["link", "folder", "copy"])
+def test_a_trait_is_run_again_when_an_older_file_of_its_size_takes_its_place(locus, tmp_path, swap):
+    for name, chrom in (("now", "1"), ("other", "2")):
+        (tmp_path / name).mkdir()
+        locus.gwas().with_columns(chrom=pl.lit(chrom)).write_csv(tmp_path / name / "g.csv")
+    (tmp_path / "g.csv").symlink_to("now/g.csv")
+    (tmp_path / "m.csv").write_text("sumstats\ng.csv")
+    assert set(fc.batch(tmp_path / "m.csv", out=tmp_path / "out").signals["chrom"]) == {"1"}
+    if swap == "link":
+        (tmp_path / "g.csv").unlink()
+        (tmp_path / "g.csv").symlink_to("other/g.csv")
+    elif swap == "folder":
+        (tmp_path / "now").rename(tmp_path / "old")
+        (tmp_path / "other").rename(tmp_path / "now")
+    else:
+        shutil.copy2(tmp_path / "other" / "g.csv", tmp_path / "now")
+    assert set(fc.batch(tmp_path / "m.csv", out=tmp_path / "out").signals["chrom"]) == {"2"}
 
 
 @pytest.fixture

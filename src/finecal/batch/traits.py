@@ -1,27 +1,27 @@
 """Many traits, on this machine or on a Dask cluster, through the same code."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from finecal import defaults
-from finecal.batch.manifest import as_options, read_manifest
+from finecal.arguments import checked
+from finecal.batch.finished import is_finished, mark_finished, state_of
+from finecal.batch.manifest import anchored, as_options, folder_names, read_manifest
 from finecal.errors import InputError, described, log, require
 from finecal.io.files import PathLike
 from finecal.io.tables import write_table
-from finecal.options.declare import as_list
-from finecal.options.run import RunOptions
+from finecal.options.declare import as_list, require_known
+from finecal.options.reading import ReadOptions
+from finecal.options.run import RUN_GROUPS, RunOptions
 from finecal.parallel import thread_count
 from finecal.pipeline.result import load
 from finecal.pipeline.run import run
-from finecal.results.contents import PAGE
-from finecal.results.folder import RECORD, Folder
+from finecal.results.folder import Folder
 from finecal.results.schema import TABLES
 
 _FILES = ("signals.tsv", "traits.tsv")
@@ -36,9 +36,10 @@ class Batch:
     signals: pl.DataFrame
     """Every trait's signals, after a column `trait`."""
     traits: pl.DataFrame
-    """`trait`, `status` (done or failed), `signals` and `error`."""
+    """`trait`, `status` (done or failed), `signals`, `error` and `folder`."""
 
 
+@checked
 def batch(
     manifest: PathLike,
     *,
@@ -49,22 +50,56 @@ def batch(
     progress: Callable[[int, int], None] = lambda done, total: None,
     **shared: object,
 ) -> Batch:
-    """Run each trait of a manifest into a folder of its own. `shared` options fill empty cells.
+    """Fine-map each trait of a manifest into a folder of its own.
 
     A trait that fails is reported, and the others finish. One that is already finished with the
-    same inputs and options is kept. On a cluster, every worker must see the same files.
+    same inputs and options is kept.
+
+    Parameters
+    ----------
+    manifest
+        A table with one trait on each row. It needs the column `sumstats`, and may have `trait`
+        and any option of `run`.
+    out
+        The folder for the traits' folders, and for signals.tsv and traits.tsv.
+    scheduler
+        The address of a running Dask scheduler. Every worker must see the same files. By default,
+        traits run on this machine.
+    threads
+        In all on this machine, or for each trait on a cluster.
+    report
+        Whether each trait gets report.html.
+    progress
+        Called with the number of traits that are done, and their total.
+    **shared
+        Options of `run`, for the traits whose cells for them are empty.
+
+    Returns
+    -------
+    Batch
+        Its `signals` has every trait's signals, after a column `trait`. Its `traits` has each one's
+        `status` (done or failed), number of `signals`, `error` and `folder`.
+
+    Examples
+    --------
+    >>> pl.DataFrame({"trait": "HDL/LDL", "sumstats": "example/gwas.tsv.gz"}).write_csv("m.csv")
+    >>> fc.batch("m.csv", out="traits", report=False).traits.select("status", "folder").rows()
+    [('done', 'HDL_LDL')]
     """
-    rows = read_manifest(manifest, (*_FILES, _RECORD))
+    require_known(shared, RUN_GROUPS)
+    rows = read_manifest(manifest, ReadOptions.of({"trust": shared.get("trust")}).trust)
+    folders = folder_names(rows, (*_FILES, _RECORD))
     base, out = Path(manifest).resolve().parent, Path(out).resolve()
-    for name in shared.keys() & {"ld", "keep", "panel", "genes"}:
-        shared[name] = shared[name] and str(Path(str(shared[name])).resolve())
+    shared = anchored(shared, Path.cwd())
     outcomes: dict[str, pl.DataFrame | str] = {}
     with (
         Folder(out, _FILES, [Path(manifest)], _RECORD) as folder,
         _executor(scheduler, threads, len(rows)) as (executor, each),
     ):
         futures = {
-            executor.submit(run_trait, cells, base, shared, out / trait, each, report): trait
+            executor.submit(
+                run_trait, cells, base, shared, out / folders[trait], each, report
+            ): trait
             for trait, cells in rows.items()
         }
         for future in as_completed(futures):
@@ -75,7 +110,7 @@ def batch(
                 outcomes[trait] = described(error)
                 log.warning(f"{trait} failed: {outcomes[trait]}")
             progress(len(outcomes), len(rows))
-        result = _joined({trait: outcomes[trait] for trait in rows})
+        result = _joined({trait: outcomes[trait] for trait in rows}, folders)
         for name, table in zip(_FILES, (result.signals, result.traits), strict=True):
             write_table([table], folder.staged(name))
         folder.publish({"manifest": str(manifest)})
@@ -92,27 +127,13 @@ def run_trait(
 ) -> pl.DataFrame:
     options: dict[str, Any] = shared | as_options(cells, base)
     sources = as_list(options.pop("sumstats"))
-    if _is_finished(out, sources, RunOptions.of(len(sources), options), report):
+    state = state_of(sources, RunOptions.of(len(sources), options))
+    is_piped = not all(Path(source).is_file() for source in sources)
+    if not is_piped and is_finished(out, state, report):
         return load(out).signals
-    return run(sources, out=out, threads=threads, report=report, **options).signals
-
-
-def _is_finished(out: Path, sources: list[str], options: RunOptions, report: bool) -> bool:
-    with suppress(OSError, ValueError, KeyError):
-        record, written = json.loads((out / RECORD).read_bytes()), (out / RECORD).stat().st_mtime
-        inputs = {
-            source["file"]: (source["bytes"], Path(source["file"]).stat())
-            for source in record["inputs"]
-        }
-        return (
-            record["version"] == defaults.VERSION
-            and not record["failures"]
-            and sources == [source["file"] for source in record["sumstats"]]
-            and options.record() == record["options"]
-            and all(size == now.st_size and now.st_ctime < written for size, now in inputs.values())
-            and all((out / name).exists() for name in [*record["files"], *[PAGE] * report])
-        )
-    return False
+    result = run(sources, out=out, threads=threads, report=report, **options)
+    mark_finished(out, state)
+    return result.signals
 
 
 @contextmanager
@@ -145,7 +166,7 @@ def _executor(
         yield client.get_executor(pure=False), threads or 1
 
 
-def _joined(outcomes: dict[str, pl.DataFrame | str]) -> Batch:
+def _joined(outcomes: dict[str, pl.DataFrame | str], folders: Mapping[str, str]) -> Batch:
     frames = {"": TABLES["signals"].to_frame()} | {
         t: o for t, o in outcomes.items() if not isinstance(o, str)
     }
@@ -159,4 +180,5 @@ def _joined(outcomes: dict[str, pl.DataFrame | str]) -> Batch:
     schema = pl.Schema(
         {"trait": pl.String, "status": pl.String, "signals": pl.Int64, "error": pl.String}
     )
-    return Batch(signals, pl.DataFrame(rows, schema, orient="row"))
+    traits = pl.DataFrame(rows, schema, orient="row")
+    return Batch(signals, traits.with_columns(folder=pl.col("trait").replace(folders)))

@@ -80,6 +80,9 @@ def batch(
         str | None, Option(metavar="REF", help="The LD panel for traits that name none.")
     ] = None,
     genes: o.Genes = None,
+    trust: Annotated[
+        list[str] | None, Option(metavar="CHECK", help="Go on past a check that stopped it.")
+    ] = None,
     seed: o.Seed = defaults.SEED,
     threads: Annotated[
         int | None, Option(min=1, help="In all on this machine, or for each trait on a cluster.")
@@ -92,7 +95,7 @@ def batch(
         traits = finecal.batch(
             **given, progress=lambda done, total: progress("Traits", done, total)
         ).traits
-    show_table(traits.drop("error"))
+    show_table(traits.drop("error", "folder"))
     if failed := traits["error"].count():
         log.error(
             f"Error: {counted(failed, 'trait')} of {len(traits):,} failed. "

@@ -16,6 +16,7 @@ CHECKS: dict[str, str] = {
     "signs": "One study's effects are opposite to another's.",
     "units": "One study's effects are on another scale than another's.",
     "variants": "A study shares hardly any variants with the others.",
+    "manifest": "A column of a batch's manifest looks like a misspelt option.",
 }
 """Each check's name, and what it found."""
 

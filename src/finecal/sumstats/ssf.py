@@ -17,15 +17,17 @@ COLUMNS = (
 _CODES = {"X": "23", "Y": "24", "MT": "25"}
 
 
+def metadata_files(path: str) -> list[Path]:
+    """Those that lie beside a file."""
+    stems = dict.fromkeys([path, path.removesuffix(".gz"), f"{path}.gz"])
+    return [file for stem in stems if (file := Path(f"{stem}-meta.yaml")).is_file()]
+
+
 def zero_based_by(path: str) -> str | None:
     """The name of the metadata file beside this one, if it says that positions count from 0."""
-    stems = dict.fromkeys([path, path.removesuffix(".gz"), f"{path}.gz"])
-    for metadata in (Path(f"{stem}-meta.yaml") for stem in stems):
-        if metadata.is_file():
-            said = (
-                re.match(r"coordinate_system\s*:\W*0-based", x) for x in Input(metadata).lines()
-            )
-            return metadata.name if any(said) else None
+    for metadata in metadata_files(path):
+        said = (re.match(r"coordinate_system\s*:\W*0-based", x) for x in Input(metadata).lines())
+        return metadata.name if any(said) else None
     return None
 
 
