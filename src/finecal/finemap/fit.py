@@ -68,14 +68,7 @@ def _sampled(
     prepared: Prepared, prior: Prior, options: ModelOptions, rng: np.random.Generator
 ) -> tuple[list[Finding], FloatArray]:
     locus, off_panel, most = prepared.locus, prepared.off_panel, options.max_signals
-    posterior = sample(
-        prepared,
-        prior,
-        prior_sd=options.prior_sd,
-        most=most,
-        replicates=options.replicates,
-        rng=rng,
-    )
+    posterior = sample(prepared, prior, options, rng)
     tops = [cause.top for cause in posterior.causes]
     each = zip(posterior.causes, conditionals(prepared, tops), strict=True)
     findings = [_finding(prepared, cause, given, prior, options) for cause, given in each]

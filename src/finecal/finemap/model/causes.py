@@ -11,6 +11,7 @@ from finecal.finemap.model.chain import Draws, Likelihood, draw, started
 from finecal.finemap.model.prior import Prior
 from finecal.finemap.model.sampler_kernel import Target, attribute
 from finecal.finemap.preparation import LINKED, Prepared
+from finecal.options.model import ModelOptions
 
 # The chain starts at the deterministic fit, and forgets it within a few sweeps.
 _BURN_IN, _NAMING_SWEEPS = 5, 32
@@ -18,7 +19,9 @@ BATCHES = 8
 """The Monte Carlo error is measured between so many stretches of the chain."""
 # A sweep averages over a whole move, and is worth about this many independent draws.
 _DRAWS_PER_SWEEP, _MOST_DOUBLINGS = 16, 3
-_REAL = 0.5
+# A further signal is named if its chance of having no cause is at most this many times the misses
+# that the level allows. Its set can then hold a cause nearly as often as was asked.
+_DOUBT_PER_MISS = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,21 +50,17 @@ class Posterior:
 
 
 def sample(
-    prepared: Prepared,
-    prior: Prior,
-    *,
-    prior_sd: float | None,
-    most: int,
-    replicates: int,
-    rng: np.random.Generator,
+    prepared: Prepared, prior: Prior, options: ModelOptions, rng: np.random.Generator
 ) -> Posterior:
     """Name the signals, which `rng` has no part in, and then sample their causes."""
-    likelihood = Likelihood.of(prepared, prior_sd)
+    likelihood = Likelihood.of(prepared, options.prior_sd)
     slots = likelihood.slots(prior)
     target = likelihood.target(prior, slots)
     state, fixed = started(target, slots, *likelihood.start(prior)), np.random.default_rng(0)
     draw(target, state, _BURN_IN, fixed)
-    tops, owners = _name(prepared, target, draw(target, state, _NAMING_SWEEPS, fixed), most)
+    pilot = draw(target, state, _NAMING_SWEEPS, fixed)
+    doubt, replicates = min(_DOUBT_PER_MISS * (1 - options.level), 0.5), options.replicates
+    tops, owners = _name(prepared, target, pilot, options.max_signals, doubt)
 
     parts: list[Draws] = []
     told: list[tuple[IntArray, FloatArray, FloatArray, FloatArray]] = []
@@ -95,27 +94,37 @@ def monte_carlo_error(values: FloatArray) -> FloatArray:
     return means.std(axis=0, ddof=1) / math.sqrt(BATCHES)
 
 
-def _name(prepared: Prepared, target: Target, draws: Draws, most: int) -> tuple[IntArray, IntArray]:
+def _name(
+    prepared: Prepared, target: Target, draws: Draws, most: int, doubt: float
+) -> tuple[IntArray, IntArray]:
     """The signals' top variants, and each candidate's signal or −1.
 
-    They are the deterministic fit's effects that are likelier real than not, and always its best.
+    They are the deterministic fit's effects. The likeliest to have no cause goes, and leaves its
+    candidates to the others, until one is left or none has more than this `doubt`.
     """
     regression, tested = prepared.regression, prepared.observed.usable[prepared.core]
     tops = list(prepared.tops) or [int(regression.chi2([]).argmax())]
     strengths = [regression.chi2(tops[:k] + tops[k + 1 :])[top] for k, top in enumerate(tops)]
     leads = np.array(tops)[np.argsort(-np.array(strengths), kind="stable")]
-    r2 = target.r[leads] ** 2 * (prepared.inclusion == 1)
-    owners = np.where(r2.max(axis=0) >= LINKED, r2.argmax(axis=0), -1)
-    owners[leads] = np.arange(len(leads))
-    pip = attribute(target, draws.variants, draws.parts, leads, owners)[1].mean(axis=0)
-    named: list[int] = []
-    numbers = np.full(len(leads) + 1, -1)
+    while True:
+        owners = _owners(prepared, leads)
+        signals, drawn = np.arange(len(leads)), np.append(owners, -1)[draws.variants]
+        real = (drawn[..., None] == signals).any(axis=1).mean(axis=0)
+        real *= np.isin(signals, owners[tested])  # Its top variant must be a tested one.
+        if len(leads) == 1 or real.min() >= 1 - doubt:
+            break
+        leads = np.delete(leads, len(leads) - 1 - real[::-1].argmin())
+    leads, owners = leads[:most], np.where(owners < most, owners, -1)
+    pip, named = attribute(target, draws.variants, draws.parts, leads, owners)[1].mean(axis=0), []
     for signal, lead in enumerate(leads):
         own = np.where((owners == signal) & tested, pip, -1)
-        if signal == 0 or (
-            pip[owners == signal].sum() > _REAL and own.max() >= 0 and len(named) < most
-        ):
-            own = own if own.max() >= 0 else target.r[lead] ** 2 * tested
-            numbers[signal] = len(named)
-            named.append(int((own >= own.max() * (1 - 1e-3)).argmax()))
-    return np.array(named), numbers[owners]
+        own = own if own.max() > 0 else target.r[lead] ** 2 * tested
+        named.append(int((own >= own.max() * (1 - 1e-3)).argmax()))
+    return np.array(named), owners
+
+
+def _owners(prepared: Prepared, leads: IntArray) -> IntArray:
+    r2 = prepared.completed.r[leads] ** 2 * (prepared.inclusion == 1)
+    owners = np.where(r2.max(axis=0) >= LINKED, r2.argmax(axis=0), -1)
+    owners[leads] = np.arange(len(leads))
+    return owners

@@ -265,7 +265,7 @@ def attribute(
         trusted = 1 / (1 + state.fitted[0] * target.noise.error)
         for signal, top in enumerate(tops):
             moments[turn, signal, 0] = target.z[top] - trusted * state.residual[top]
-            moments[turn, signal, 1] = 1 - trusted + trusted**2 * (1 - max(state.left[top], 0))
+            moments[turn, signal, 1] = 1 - trusted * max(state.left[top], 0)
         for signal, slot in enumerate(causes[turn]):
             if slot >= 0:
                 _empty(target, state, slot)
