@@ -8,9 +8,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+import pgenlib
 import polars as pl
 from scipy import sparse
 from scipy.special import log_ndtr
+from xopen import xopen
 
 import finecal as fc
 from finecal.errors import Notes
@@ -138,6 +140,31 @@ def write_window(folder, start, variants, r, kind=sparse.coo_matrix):
     stem.with_suffix(".gz").write_bytes(gzip.compress(listing.write_csv(separator="\t").encode()))
     sparse.save_npz(stem, kind(np.tril(r) - np.eye(len(r)) / 2))
     return stem.with_suffix(".npz")
+
+
+def write_pgen(stem, variants, genotypes, dosages=False):
+    with pgenlib.PgenWriter(
+        bytes(stem.with_suffix(".pgen")),
+        genotypes.shape[1],
+        variant_ct=len(genotypes),
+        nonref_flags=False,
+        dosage_present=dosages,
+    ) as writer:
+        if dosages:
+            writer.append_dosages_batch(np.ascontiguousarray(genotypes, dtype=np.float32))
+        else:
+            writer.append_biallelic_batch(
+                np.ascontiguousarray(np.where(genotypes < 0, -9, genotypes), np.int8)
+            )
+    pvar = variants.select(
+        **{"#CHROM": "chrom"}, POS="pos", ID="id", REF="other_allele", ALT="effect_allele"
+    )
+    with xopen(f"{stem}.pvar.zst", "w", threads=0) as file:
+        file.write("##source=test\n" + pvar.write_csv(separator="\t"))
+    stem.with_suffix(".psam").write_text(
+        "#IID\tSEX\n" + "".join(f"{s}\tNA\n" for s in sample_names(genotypes))
+    )
+    return stem.with_suffix(".pgen")
 
 
 def vcf_text(records, samples, fields="GT"):

@@ -2,12 +2,10 @@ import gzip
 import subprocess
 
 import numpy as np
-import pgenlib
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from xopen import xopen
 
 import finecal as fc
 from finecal.reference.moved import Moved
@@ -18,31 +16,6 @@ from tests import builders as b
 
 def match(path, rows, **options):
     return b.prepared_panel(path, rows["chrom"][0], **options).match(rows)
-
-
-def write_pgen(stem, variants, genotypes, dosages=False):
-    with pgenlib.PgenWriter(
-        bytes(stem.with_suffix(".pgen")),
-        genotypes.shape[1],
-        variant_ct=len(genotypes),
-        nonref_flags=False,
-        dosage_present=dosages,
-    ) as writer:
-        if dosages:
-            writer.append_dosages_batch(np.ascontiguousarray(genotypes, dtype=np.float32))
-        else:
-            writer.append_biallelic_batch(
-                np.ascontiguousarray(np.where(genotypes < 0, -9, genotypes), np.int8)
-            )
-    pvar = variants.select(
-        **{"#CHROM": "chrom"}, POS="pos", ID="id", REF="other_allele", ALT="effect_allele"
-    )
-    with xopen(f"{stem}.pvar.zst", "w", threads=0) as file:
-        file.write("##source=test\n" + pvar.write_csv(separator="\t"))
-    stem.with_suffix(".psam").write_text(
-        "#IID\tSEX\n" + "".join(f"{s}\tNA\n" for s in b.sample_names(genotypes))
-    )
-    return stem.with_suffix(".pgen")
 
 
 def write_panel(kind, folder, variants, genotypes, program=None):
@@ -56,7 +29,7 @@ def write_panel(kind, folder, variants, genotypes, program=None):
             ]
         }
     if kind.startswith("pgen"):
-        return {"ld": write_pgen(stem, variants, genotypes, "dosages" in kind)}
+        return {"ld": b.write_pgen(stem, variants, genotypes, "dosages" in kind)}
     if kind in ("npy", "text matrix", "labelled matrix"):
         r = np.corrcoef(genotypes)
         path = stem.with_suffix(".npy" if kind == "npy" else ".ld")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +18,7 @@ from finecal.reference.genes import read_genes
 from finecal.reference.panel import Panel
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.opening import open_reference
-from finecal.regions import Region, read_bed
+from finecal.regions import ANY_SPECIES, HUMAN, Region, Species, read_bed
 
 _CHROMOSOME = re.compile(r"\d+|X")
 
@@ -36,30 +36,48 @@ class Inputs:
     named: Sequence[object]
     """Whatever was named as a file, apart from the panels."""
     downloads: Downloads
+    species: Species
+    """Whose names for chromosomes all these were read with."""
 
     def files(self) -> list[Path]:
         given = [*self.named, *(file for panel in self.panels for file in panel.files)]
         return [*dict.fromkeys(Path(x) for x in given if isinstance(x, str | os.PathLike))]
 
 
-def open_inputs(sources: Sequence[object], options: RunOptions, context: Context) -> Inputs:
-    genome = options.genome
-    annotations = read_annotations(genome.annotation)
+def open_inputs(
+    sources: Sequence[object], options: RunOptions, context: Context, species: Species | None = None
+) -> Inputs:
+    genome, stated = options.genome, {own.species for own in options.reading}
+    species = species or (ANY_SPECIES if "other" in stated else HUMAN)
+    annotations = read_annotations(genome.annotation, species)
     genes = None if reference_named("genes", genome.genes) else genome.genes
     downloads = Downloads(context.progress)
     return Inputs(
         sources,
-        given_regions(genome),
+        given_regions(genome, species),
         annotations,
-        read_genes(genes),
-        _open_panels(options, sources, context, downloads),
+        read_genes(genes, species),
+        _open_panels(options, sources, context, downloads, species),
         [*sources, genome.regions, genes, *(each.path for each in annotations)],
         downloads,
+        species,
     )
 
 
+def for_species(inputs: Inputs, species: Species, options: RunOptions, context: Context) -> Inputs:
+    """Only the GWAS shows that a run is not human. Then the other files are opened again."""
+    if species == inputs.species:
+        return inputs
+    again = open_inputs(inputs.sources, options, context, species)
+    return replace(again, regions=again.regions or inputs.regions)
+
+
 def _open_panels(
-    asked: RunOptions, sources: Sequence[object], context: Context, downloads: Downloads
+    asked: RunOptions,
+    sources: Sequence[object],
+    context: Context,
+    downloads: Downloads,
+    species: Species,
 ) -> list[Panel]:
     """One panel for each study, or none. Studies with the same options share one."""
     options, build = asked.panels, asked.genome.build
@@ -72,7 +90,7 @@ def _open_panels(
             f"{own.ld}: give `ld` one pattern for all chromosomes, as 'chr{{chrom}}.bed'.",
         )
     panels = {
-        own: Panel(open_reference(own, build, context.notes, context.threads, downloads))
+        own: Panel(open_reference(own, build, context.notes, context.threads, downloads, species))
         for own in dict.fromkeys(options)
     }
     return [panels[own] for own in options]
@@ -85,9 +103,9 @@ def _is_sibling(panel: str, source: object) -> bool:
     return _CHROMOSOME.sub("", str(source)) == _CHROMOSOME.sub("", panel)
 
 
-def given_regions(options: GenomeOptions) -> list[Region]:
-    regions = {Region.parse(text) for text in options.region}
+def given_regions(options: GenomeOptions, species: Species = HUMAN) -> list[Region]:
+    regions = {Region.parse(text, species) for text in options.region}
     if options.regions:
-        bed = read_bed(options.regions).select("chrom", "start", "end")
+        bed = read_bed(options.regions, species).select("chrom", "start", "end")
         regions |= {Region(*row) for row in bed.rows()}
     return sorted(regions, key=Region.order)

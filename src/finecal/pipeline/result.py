@@ -7,7 +7,7 @@ from finecal import defaults
 from finecal.errors import counted, require_choice
 from finecal.io.files import PathLike
 from finecal.reference.genes import genes_in, read_genes
-from finecal.regions import RegionSet
+from finecal.regions import ANY_SPECIES, HUMAN, RegionSet
 from finecal.results.contents import PAGE, Contents, file_names
 from finecal.results.folder import Folder
 from finecal.results.schema import FORMAT_VERSION
@@ -133,7 +133,8 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
     result = load(folder)
     if genes:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
-        near = genes_in(RegionSet(loci), read_genes(genes))
+        other = any(file.get("species") == "other" for file in result.record["sumstats"])
+        near = genes_in(RegionSet(loci), read_genes(genes, ANY_SPECIES if other else HUMAN))
         result = replace(result, plots=result.plots | {"genes": near})
     names = file_names(True, result.record["format_version"], qtl=result.is_qtl)
     with Folder(folder, names) as claimed:

@@ -13,7 +13,7 @@ from finecal.pipeline.context import Context, Progress, no_progress
 from finecal.pipeline.estimates import estimate
 from finecal.pipeline.fitting import fit_loci
 from finecal.pipeline.gwas import read_gwas
-from finecal.pipeline.inputs import Inputs, open_inputs
+from finecal.pipeline.inputs import Inputs, for_species, open_inputs
 from finecal.pipeline.loci import find_loci, split_loci
 from finecal.pipeline.references import line_up
 from finecal.pipeline.result import Result
@@ -80,6 +80,7 @@ def run(
 
 def analyse(inputs: Inputs, options: RunOptions, context: Context, folder: Folder | None) -> Result:
     gwas = read_gwas(inputs, options, context)
+    inputs = for_species(inputs, gwas.species, options, context)
     survey = survey_file(gwas, options.model, bool(inputs.panels), context)
     loci = find_loci(gwas, survey, inputs.regions, context)
     gwas = gwas.narrowed([*loci.regions, *loci.windows])

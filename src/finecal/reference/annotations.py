@@ -10,7 +10,7 @@ import polars as pl
 
 from finecal.arrays import FloatArray
 from finecal.errors import InputError, Notes, require
-from finecal.regions import Region, RegionSet, read_bed
+from finecal.regions import HUMAN, Region, RegionSet, Species, read_bed
 
 MOST_ANNOTATIONS = 30
 
@@ -34,13 +34,13 @@ class Annotation:
         }
 
 
-def read_annotations(given: Sequence[str]) -> list[Annotation]:
+def read_annotations(given: Sequence[str], species: Species = HUMAN) -> list[Annotation]:
     """Each is given as BED or BED:FOLD."""
     pairs = [_parse(text) for text in given]
     require(len(pairs) <= MOST_ANNOTATIONS, f"Give at most {MOST_ANNOTATIONS} annotations.")
     for path, fold in pairs:
         require(fold is None or 0 < fold < math.inf, f"{path}: its fold must be above zero.")
-    return [Annotation(str(path), RegionSet(read_bed(path)), fold) for path, fold in pairs]
+    return [Annotation(str(path), RegionSet(read_bed(path, species)), fold) for path, fold in pairs]
 
 
 def _parse(text: str) -> tuple[str, float | None]:

@@ -10,7 +10,7 @@ import polars as pl
 from finecal.arrays import BoolArray, IntArray
 from finecal.errors import InputError, require
 from finecal.io.files import Input, PathLike, truncated
-from finecal.regions import Region, chromosome, merge, rows_by_chromosome
+from finecal.regions import HUMAN, Region, Species, merge, rows_by_chromosome
 
 _LONGEST = 2**40
 
@@ -110,7 +110,7 @@ class Chain:
         return [lifted for lifted in map(self.lift_region, regions) if lifted]
 
 
-def read_chain(path: PathLike) -> Chain:
+def read_chain(path: PathLike, species: Species = HUMAN) -> Chain:
     """Read UCSC's chain format, which Ensembl uses too."""
     pairs: dict[tuple[str, str], list[tuple[int, int, int, bool]]] = {}
     header: _Header | None = None
@@ -120,7 +120,7 @@ def read_chain(path: PathLike) -> Chain:
             if header and fields:
                 header = header.advanced(*map(int, fields))
             elif fields and fields[0] == "chain":
-                header = _Header(fields, pairs)
+                header = _Header(fields, pairs, species)
             elif fields and not fields[0].startswith("#"):
                 raise ValueError
         except (ValueError, TypeError):
@@ -148,7 +148,10 @@ class _Header:
     """One chain while it is read. The format counts from 0, along the strand that it names."""
 
     def __init__(
-        self, fields: list[str], pairs: dict[tuple[str, str], list[tuple[int, int, int, bool]]]
+        self,
+        fields: list[str],
+        pairs: dict[tuple[str, str], list[tuple[int, int, int, bool]]],
+        species: Species,
     ) -> None:
         source, _, forward, start, end, target, length, strand, other, other_end = fields[2:12]
         self._at, self._end = (int(start), int(other)), (int(end), int(other_end))
@@ -156,7 +159,7 @@ class _Header:
         numbers = (*self._at, *self._end, self._length)
         if forward != "+" or strand not in "+-" or not all(0 <= n < _LONGEST for n in numbers):
             raise ValueError
-        names = chromosome(source) or source, chromosome(target) or target
+        names = species.chromosome(source) or source, species.chromosome(target) or target
         self._blocks = pairs.setdefault(names, [])
 
     def advanced(self, size: int, *gaps: int) -> "_Header | None":

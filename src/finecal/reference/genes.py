@@ -13,7 +13,7 @@ from finecal.errors import require
 from finecal.io.delimited import TextTable
 from finecal.io.files import Chunk, Input, PathLike
 from finecal.io.frames import as_positions, by_distinct
-from finecal.regions import RegionSet, chromosomes, read_bed
+from finecal.regions import HUMAN, RegionSet, Species, read_bed
 
 GENES = pl.Schema(
     {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64, "name": pl.String, "strand": pl.String}
@@ -26,13 +26,13 @@ _IS_GENE = _KIND.str.contains(r"(^|_|pseudo)gene$")
 _IS_PART = _KIND.str.contains(r"(transcript|rna|exon|cds)$")
 
 
-def read_genes(path: PathLike | None) -> pl.DataFrame:
+def read_genes(path: PathLike | None, species: Species = HUMAN) -> pl.DataFrame:
     """`GENES`' columns, and `coding`, which is true where the file says so."""
     if path is None:
         return NO_GENES
     if _has_features(path):
-        return read_features(path)
-    return read_bed(path).with_columns(coding=False).unique(maintain_order=True)
+        return read_features(path, species)
+    return read_bed(path, species).with_columns(coding=False).unique(maintain_order=True)
 
 
 def genes_in(regions: RegionSet, genes: pl.DataFrame) -> pl.DataFrame:
@@ -84,7 +84,7 @@ class _Features(Input):
             yield chunk
 
 
-def read_features(path: PathLike) -> pl.DataFrame:
+def read_features(path: PathLike, species: Species = HUMAN) -> pl.DataFrame:
     """The genes of a GTF or GFF file."""
     table = TextTable(
         _Features(path), lambda fields: len(fields) == 9 and fields[3].isdecimal(), has_header=False
@@ -96,9 +96,9 @@ def read_features(path: PathLike) -> pl.DataFrame:
     for chunk in table.chunks():
         rows = table.parse(chunk, dict.fromkeys("134579", pl.String))
         if len(own := rows.filter(_IS_GENE)):
-            genes.append(_described(own, table.name))
+            genes.append(_described(own, table.name, species))
         elif not genes and len(own := rows.filter(_IS_PART)):
-            parts.append(_transcripts(_described(own, table.name)))
+            parts.append(_transcripts(_described(own, table.name, species)))
     require(genes or parts, f"{path}: it has no rows for genes, transcripts or exons.")
     found = pl.concat(genes) if genes else _joined(_transcripts(pl.concat(parts)))
     named = found.with_columns(name=by_distinct(found["name"], unquote))
@@ -111,10 +111,10 @@ def _attribute(*keys: str) -> pl.Expr:
     return pl.coalesce(pl.col("9").str.extract(pattern) for pattern in patterns).str.strip_chars()
 
 
-def _described(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+def _described(rows: pl.DataFrame, name: str, species: Species) -> pl.DataFrame:
     biotype = _attribute("gene_biotype", "gene_type", "biotype")
     genes = rows.select(
-        chrom=chromosomes(rows["1"]),
+        chrom=species.chromosomes(rows["1"]),
         start=as_positions(rows["4"], name),
         end=as_positions(rows["5"], name),
         name=_attribute("gene_name", "gene", "Name", "gene_id", "Parent", "ID"),

@@ -12,7 +12,7 @@ import polars as pl
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import require
 from finecal.reference.source import MOST_GENOTYPES, VARIANTS, VariantIndex
-from finecal.regions import Region, RegionSet
+from finecal.regions import Region, RegionSet, Species
 
 
 class GenotypeFile(ABC):
@@ -68,6 +68,11 @@ class ListedFile(GenotypeFile):
 
     @abstractmethod
     def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray: ...
+
+
+def variants_of(rows: list[tuple[object, ...]], species: Species) -> pl.DataFrame:
+    frame = pl.DataFrame(rows, VARIANTS, orient="row")
+    return frame.with_columns(chrom=species.chromosomes(frame["chrom"]))
 
 
 def require_fits(name: str, variants: int, samples: int) -> None:

@@ -16,11 +16,11 @@ from finecal.reference.plink import BedFile, PgenFile, bed_companions, pgen_comp
 from finecal.reference.samples import Group, choose_samples
 from finecal.reference.source import VARIANTS, Source, nothing
 from finecal.reference.vcf import open_vcf
-from finecal.regions import Region, RegionSet
+from finecal.regions import Region, RegionSet, Species
 
 # Each ending's opener, and the other files that it reads.
-FORMATS: dict[str, tuple[Callable[[Path, int | None], GenotypeFile], Callable[[Path], list[Path]]]]
-FORMATS = {
+Opener = Callable[[Path, Species, int | None], GenotypeFile]
+FORMATS: dict[str, tuple[Opener, Callable[[Path], list[Path]]]] = {
     ".pgen": (PgenFile, pgen_companions),
     ".bed": (BedFile, bed_companions),
     **dict.fromkeys((".bcf", ".vcf.gz", ".vcf.bgz", ".vcf"), (open_vcf, lambda _: [])),
@@ -36,62 +36,70 @@ class Genotypes(Source):
 
     def __init__(
         self,
-        paths: Mapping[str | None, Path],
+        paths: Mapping[Path, str | None],
         options: PanelOptions,
+        species: Species,
         notes: Notes,
         threads: int | None,
     ) -> None:
-        """`paths` has the file of each chromosome, or under None the one for all."""
-        self.name, self._paths = str(options.ld), paths
+        """`paths` has each file's chromosome, or None for the one file that has them all."""
+        self.name, self._paths, self._species = str(options.ld), paths, species
         self._options, self._notes, self._threads = options, notes, threads
-        self._open_file, companions = FORMATS[format_of(next(iter(paths.values()))) or ""]
+        self._open_file, companions = FORMATS[format_of(next(iter(paths))) or ""]
         self.files = [Path(file) for file in (options.keep, options.panel) if file]
-        self.files += [file for path in paths.values() for file in (path, *companions(path))]
-        self._opened: dict[str | None, tuple[GenotypeFile, list[Group]]] = {}
-        self._ready: Mapping[str | None, tuple[GenotypeFile, list[Group]]] = {}
+        self.files += [file for path in paths for file in (path, *companions(path))]
+        self._opened: dict[Path, tuple[GenotypeFile, list[Group]]] = {}
+        self._ready: Mapping[Path, tuple[GenotypeFile, list[Group]]] = {}
         first, groups = self._open(next(iter(paths)))
         self.build, self.samples = first.build, len(everyone(groups))
 
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
-        for chrom in self._paths:
-            if chrom is None or chroms is None or chrom in chroms:
-                yield from self._open(chrom)[0].variants()
+        for path in self._paths if chroms is None else self._holding(chroms):
+            yield from self._open(path)[0].variants()
 
     def prepared(self, regions: RegionSet) -> "Genotypes":
-        chroms = {region.chrom for region in regions}
-        files = {c: self._open(c) for c in self._paths if chroms and (c is None or c in chroms)}
+        files = {path: self._open(path) for path in self._holding({at.chrom for at in regions})}
         ready = copy(self)
         ready._ready = {
-            chrom: (file.prepared(regions, everyone(groups)), groups)
-            for chrom, (file, groups) in files.items()
+            path: (file.prepared(regions, everyone(groups)), groups)
+            for path, (file, groups) in files.items()
         }
         return ready
 
-    def file(self, chrom: str) -> tuple[GenotypeFile, list[Group]] | None:
-        """The prepared genotypes of a chromosome, if there are any, and the people chosen."""
-        return self._ready.get(chrom) or self._ready.get(None)
+    def file(self, region: Region) -> tuple[GenotypeFile, list[Group]] | None:
+        """The prepared genotypes of a region, if there are any, and the people chosen.
+
+        The ends of X often have a file of their own, with other people. The fuller file is taken.
+        """
+        files = [self._ready[p] for p in self._holding({region.chrom}) if p in self._ready]
+        if len(files) > 1:
+            return max(files, key=lambda found: len(found[0].listed(region)))
+        return files[0] if files else None
 
     def listed(self, region: Region) -> pl.DataFrame:
-        found = self.file(region.chrom)
+        found = self.file(region)
         return found[0].listed(region) if found else VARIANTS.to_frame()
 
     def read(self, region: Region, positions: IntArray | None = None) -> tuple[pl.DataFrame, LD]:
-        found = self.file(region.chrom)
+        found = self.file(region)
         if not found:
             return nothing(self.samples)
         variants, dosages = found[0].read(region, positions)
         ld, frequency = ld_of_groups(dosages, found[1])
         return variants.with_columns(eaf=pl.Series(frequency, dtype=pl.Float64)), ld
 
-    def _open(self, chrom: str | None) -> tuple[GenotypeFile, list[Group]]:
-        if chrom not in self._opened:
-            file, options = self._open_file(self._paths[chrom], self._threads), self._options
+    def _holding(self, chroms: set[str]) -> list[Path]:
+        return [path for path, own in self._paths.items() if chroms and own in (None, *chroms)]
+
+    def _open(self, path: Path) -> tuple[GenotypeFile, list[Group]]:
+        if path not in self._opened:
+            file, options = self._open_file(path, self._species, self._threads), self._options
             groups = choose_samples(
                 file.name, file.samples, options.keep, options.panel, options.population,
                 self._notes,
             )  # fmt: skip
-            self._opened[chrom] = file, groups
-        return self._opened[chrom]
+            self._opened[path] = file, groups
+        return self._opened[path]
 
 
 def ld_of_groups(dosages: FloatArray, groups: Sequence[Group]) -> tuple[LD, FloatArray]:

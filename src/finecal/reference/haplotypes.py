@@ -11,10 +11,11 @@ from finecal.io.delimited import TextTable
 from finecal.io.files import Input, PathLike
 from finecal.io.frames import as_numbers, as_positions, plain_name
 from finecal.options.panel import PanelOptions
+from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.genotypes import Genotypes
 from finecal.reference.opening import open_source
 from finecal.reference.samples import choose_samples
-from finecal.regions import Region, RegionSet, chromosomes
+from finecal.regions import ANY_SPECIES, HUMAN, Region, RegionSet
 from finecal.sumstats.formats import NAMES
 
 _MORGANS_PER_BASE = 1e-8  # without a map
@@ -72,15 +73,7 @@ def read_haplotypes(
 
     `panel` lists samples with their populations. `genetic_map` has positions and centimorgans.
     """
-    reference = open_source(PanelOptions.of({"ld": path}), Notes())
-    if not isinstance(reference, Genotypes):
-        raise InputError(f"{path}: it holds LD, and haplotypes need a file of genotypes.")
-    span = Region.parse(region) if region else _only_span(reference)
-    source, _ = reference.prepared(RegionSet([span])).file(span.chrom) or (None, None)
-    if source is None or not len(source.listed(span)):
-        raise InputError(
-            f"{path}: it has no genotypes in {span}. It covers {listed(_spans(reference))}."
-        )
+    source, span = _opened(path, region)
     variants, dosages = source.read(span, None)
     found = source.haplotypes(span)
     if found is None:
@@ -91,6 +84,21 @@ def read_haplotypes(
     morgans = _map(genetic_map, span, positions) if genetic_map else positions * _MORGANS_PER_BASE
     variants = variants.select("chrom", "pos", "id", "effect_allele", "other_allele")
     return Haplotypes(str(path), variants, alleles, source.samples, found[1], morgans, panel)
+
+
+def _opened(path: PathLike, region: str | None) -> tuple[GenotypeFile, Region]:
+    """No GWAS tells the species, so 23 is taken for X only where the panel's own names fail."""
+    for species in (ANY_SPECIES, HUMAN):
+        reference = open_source(PanelOptions.of({"ld": path}), Notes(), species=species)
+        if not isinstance(reference, Genotypes):
+            raise InputError(f"{path}: it holds LD, and haplotypes need a file of genotypes.")
+        span = Region.parse(region, species) if region else _only_span(reference)
+        found = reference.prepared(RegionSet([span])).file(span)
+        if found and len(found[0].listed(span)):
+            return found[0], span
+    raise InputError(
+        f"{path}: it has no genotypes in {span}. It covers {listed(_spans(reference))}."
+    )
 
 
 def _spans(reference: Genotypes) -> list[Region]:
@@ -114,7 +122,11 @@ def _map(path: PathLike, span: Region, positions: IntArray) -> FloatArray:
     require({"pos", "cm"} <= set(columns), f"{path}: a genetic map needs the columns pos and cM.")
     rows = table.read(dict.fromkeys(columns.values(), pl.String))
     if "chrom" in columns:
-        rows = rows.filter(chromosomes(rows[columns["chrom"]]) == span.chrom)
+        own, as_human = (
+            species.chromosomes(rows[columns["chrom"]]) == species.chromosome(span.chrom)
+            for species in (ANY_SPECIES, HUMAN)
+        )
+        rows = rows.filter(own if own.any() else as_human)
     points = (
         pl.DataFrame(
             {

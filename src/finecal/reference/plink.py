@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from finecal.alleles import trimmed
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, require
 from finecal.io.delimited import TextTable
@@ -14,8 +15,8 @@ from finecal.io.files import Chunk, Input, PathLike, open_binary, replacing
 from finecal.io.frames import as_positions, by_distinct
 from finecal.parallel import in_order
 from finecal.reference.genotype_file import ListedFile
-from finecal.reference.source import VARIANTS, trimmed
-from finecal.regions import Region, RegionSet, chromosomes
+from finecal.reference.source import VARIANTS
+from finecal.regions import Region, RegionSet, Species
 
 _BED_MAGIC = b"\x6c\x1b\x01"
 _BED_CODES = np.array([3, 2, 0], dtype=np.uint8)  # for 0, 1 and 2 copies of the first allele
@@ -23,6 +24,8 @@ _BED_DOSAGES = np.array([2, np.nan, 1, 0], np.float32)[
     np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
 ]
 _BIM_COLUMNS = {"chrom": "1", "id": "2", "pos": "4", "effect_allele": "5", "other_allele": "6"}
+# A .pvar without a header is laid out as a .bim, and either may leave out the centimorgans.
+_SHORT_BIM_COLUMNS = _BIM_COLUMNS | {"pos": "3", "effect_allele": "4", "other_allele": "5"}
 _PVAR_COLUMNS = {
     "chrom": "#CHROM",
     "id": "ID",
@@ -35,20 +38,19 @@ _PVAR_COLUMNS = {
 class VariantList:
     """A .bim or .pvar file. Its length is known once it has been read through."""
 
-    def __init__(self, path: Path, threads: int | None = None) -> None:
-        self.path, self._threads = path, threads
+    def __init__(self, path: Path, species: Species, threads: int | None = None) -> None:
+        self.path, self._species, self._threads = path, species, threads
         self.length = 0
         self.has_multiallelic = False
 
     def scan(self, regions: RegionSet | None) -> Iterator[pl.DataFrame]:
         is_pvar = ".pvar" in self.path.suffixes
-        if is_pvar:
-            table = TextTable(
-                self.path, lambda fields: len(set(fields) & {*_PVAR_COLUMNS.values()})
-            )
+        if is_pvar and _has_header(self.path):
+            columns = _PVAR_COLUMNS
+            table = TextTable(self.path, lambda fields: len({*fields} & {*_PVAR_COLUMNS.values()}))
         else:
-            table = TextTable(self.path, lambda fields: len(fields) == 6, has_header=False)
-        columns = _PVAR_COLUMNS if is_pvar else _BIM_COLUMNS
+            table = TextTable(self.path, lambda fields: len(fields) in (5, 6), has_header=False)
+            columns = _BIM_COLUMNS if len(table.columns) != 5 else _SHORT_BIM_COLUMNS
         require(
             set(columns.values()) <= set(table.columns),
             f"{self.path}: it lacks PLINK's columns for chromosome, ID, position and alleles.",
@@ -61,17 +63,21 @@ class VariantList:
                 is_pvar and raw["effect_allele"].str.contains(",", literal=True).any()
             )
             rows = raw.with_columns(
-                chrom=chromosomes(raw["chrom"]), pos=as_positions(raw["pos"], table.name)
+                chrom=self._species.chromosomes(raw["chrom"]),
+                pos=as_positions(raw["pos"], table.name),
             )
-            return _by_allele(rows if regions is None else rows.filter(regions.holds(rows))), len(
-                raw
-            )
+            wanted = rows if regions is None else rows.filter(regions.holds(rows))
+            return _by_allele(wanted), len(raw)
 
         length = 0
         for rows, count in in_order(parse, table.chunks(), self._threads):
             yield rows.with_columns(row=pl.col("row") + length)
             length += count
         self.length = length
+
+
+def _has_header(pvar: Path) -> bool:
+    return next(Input(pvar).blocks(), b"").lstrip().startswith(b"#")
 
 
 def _by_allele(rows: pl.DataFrame) -> pl.DataFrame:
@@ -115,11 +121,13 @@ def pgen_companions(path: Path) -> list[Path]:
 
 
 class _PlinkFile(ListedFile):
-    def __init__(self, path: Path, companions: list[Path], threads: int | None) -> None:
+    def __init__(
+        self, path: Path, companions: list[Path], species: Species, threads: int | None
+    ) -> None:
         variants, samples = companions
         self.name, self.path = str(path), path
         open_binary(variants).close()
-        self._list = VariantList(variants, threads)
+        self._list = VariantList(variants, species, threads)
         self.samples = _sample_ids(samples)
 
     def variants(self, regions: RegionSet | None = None) -> Iterator[pl.DataFrame]:
@@ -127,13 +135,13 @@ class _PlinkFile(ListedFile):
 
 
 class BedFile(_PlinkFile):
-    def __init__(self, path: Path, threads: int | None) -> None:
+    def __init__(self, path: Path, species: Species, threads: int | None) -> None:
         with open_binary(path) as file:
             require(
                 file.read(len(_BED_MAGIC)) == _BED_MAGIC,
                 f"{path}: this is not a PLINK .bed file of genotypes, stored by variant.",
             )
-        super().__init__(path, bed_companions(path), threads)
+        super().__init__(path, bed_companions(path), species, threads)
 
     def _prepare(self, regions: RegionSet, samples: IntArray) -> None:
         super()._prepare(regions, samples)
@@ -161,8 +169,8 @@ class BedFile(_PlinkFile):
 class PgenFile(_PlinkFile):
     """Read through Pgenlib, which is under the LGPL and is imported only here."""
 
-    def __init__(self, path: Path, threads: int | None) -> None:
-        super().__init__(path, pgen_companions(path), threads)
+    def __init__(self, path: Path, species: Species, threads: int | None) -> None:
+        super().__init__(path, pgen_companions(path), species, threads)
         self._lock = threading.Lock()
 
     def _prepare(self, regions: RegionSet, samples: IntArray) -> None:

@@ -87,10 +87,3 @@ class VariantIndex:
         if positions is None:
             return variants
         return variants.filter(np.isin(own[first:last], positions))
-
-
-def trimmed(ref: str, alt: str) -> tuple[str, str]:
-    """Drop the padding that a multi-allelic record adds to the ends of its alleles."""
-    while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    return ref, alt

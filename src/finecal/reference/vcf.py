@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import polars as pl
 
+from finecal.alleles import trimmed
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, require
 from finecal.io.files import Input, require_whole_bgzip, truncated, writing
 from finecal.jit import kernel
-from finecal.reference.genotype_file import GenotypeFile, ListedFile, require_fits
-from finecal.reference.source import VARIANTS, VariantIndex, trimmed
-from finecal.regions import Region, RegionSet, chromosome, chromosomes
+from finecal.reference.genotype_file import GenotypeFile, ListedFile, require_fits, variants_of
+from finecal.reference.source import VARIANTS, VariantIndex
+from finecal.regions import Region, RegionSet, Species
 
 if TYPE_CHECKING:
     from cyvcf2 import VCF, Variant
@@ -32,18 +33,22 @@ _RECORDS_PER_BATCH = 200_000
 _HAPLOID = -2  # how cyvcf2 pads a call that has one allele
 
 
-def open_vcf(path: Path, threads: int | None) -> GenotypeFile:
-    indexed = any(Path(f"{path}{suffix}").exists() for suffix in (".tbi", ".csi"))
-    return IndexedVcf(path) if indexed else UnindexedVcf(path)
+def open_vcf(path: Path, species: Species, threads: int | None) -> GenotypeFile:
+    """The index of a symbolic link may lie beside the link, or beside its target."""
+    for place in (path.absolute(), path.resolve()):
+        if any(Path(f"{place}{suffix}").exists() for suffix in (".tbi", ".csi")):
+            return IndexedVcf(path, place, species)
+    return UnindexedVcf(path, path.absolute(), species)
 
 
 class _Vcf(GenotypeFile):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, place: Path, species: Species) -> None:
+        """`place` is absolute, so that htslib cannot take it for an address."""
         from cyvcf2.cyvcf2 import set_htslib_log_level
 
         set_htslib_log_level(0)
         warnings.filterwarnings("ignore", "no intervals found for", UserWarning)
-        self.name, self.path = str(path), path
+        self.name, self.path, self._species = str(path), place, species
         require_whole_bgzip(path)
         with self._failures():
             vcf = self._open(None)
@@ -57,7 +62,7 @@ class _Vcf(GenotypeFile):
     def _open(self, samples: list[str] | None) -> "VCF":
         from cyvcf2 import VCF
 
-        return VCF(str(self.path.resolve()), samples=samples)
+        return VCF(str(self.path), samples=samples)
 
     def _names(self, samples: IntArray) -> list[str] | None:
         return None if len(samples) == len(self.samples) else [self.samples[i] for i in samples]
@@ -73,16 +78,19 @@ class _Vcf(GenotypeFile):
                 f"{self.name}: it is damaged, truncated or not a VCF ({error})."
             ) from None
 
+    def _frame(self, rows: list[tuple[object, ...]]) -> pl.DataFrame:
+        return variants_of(rows, self._species)
+
     def _frames(self, records: Iterable[Record]) -> Iterator[pl.DataFrame]:
         rows = (row for record in records for row in _rows(record))
         with self._failures():
             while batch := list(islice(rows, _RECORDS_PER_BATCH)):
-                yield _frame(batch)
+                yield self._frame(batch)
 
     def _all(self, samples: list[str] | None, regions: RegionSet | None) -> Iterator[Record]:
         for record in self._open(samples):
             if regions is None or regions.overlaps(
-                chromosome(record.CHROM) or "", record.POS, record.POS
+                self._species.chromosome(record.CHROM) or "", record.POS, record.POS
             ):
                 yield record
 
@@ -107,7 +115,7 @@ class IndexedVcf(_Vcf):
                 rows += _rows(record)
                 dosages.append(_dosages(record, len(self._samples)))
                 require_fits(self.name, len(rows), len(self._samples))
-        return _frame(rows), np.concatenate(
+        return self._frame(rows), np.concatenate(
             [*dosages, np.empty((0, len(self._samples)), np.float32)]
         )
 
@@ -120,7 +128,7 @@ class IndexedVcf(_Vcf):
         local, chrom, start, end = self._handles, region.chrom, region.start, region.end
         if not hasattr(local, "vcf"):
             local.vcf = self._open(self._names(self._samples))
-            local.contigs = [(chromosome(name), name) for name in local.vcf.seqnames]
+            local.contigs = [(self._species.chromosome(name), name) for name in local.vcf.seqnames]
         for known_as, contig in local.contigs:
             if known_as == chrom:
                 yield from (
@@ -149,7 +157,7 @@ class UnindexedVcf(_Vcf, ListedFile):
             file.write(b"\0")  # An empty file cannot be mapped.
             file.flush()
             self._stored = np.memmap(file, np.float32, "r", shape=(len(rows), len(samples)))
-        self._index = VariantIndex(_frame(rows).with_columns(row=pl.int_range(pl.len())))
+        self._index = VariantIndex(self._frame(rows).with_columns(row=pl.int_range(pl.len())))
 
     def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray:
         return np.asarray(self._stored[rows])
@@ -166,11 +174,6 @@ def _rows(record: Record) -> list[tuple[object, ...]]:
         (*site, *trimmed(ref, alt.upper())[::-1], 0, number)
         for number, alt in enumerate(record.ALT, 1)
     ]
-
-
-def _frame(rows: list[tuple[object, ...]]) -> pl.DataFrame:
-    frame = pl.DataFrame(rows, VARIANTS, orient="row")
-    return frame.with_columns(chrom=chromosomes(frame["chrom"]))
 
 
 def _dosages(record: Record, samples: int) -> FloatArray:

@@ -14,6 +14,7 @@ from finecal.reference.remote.named import Named
 from finecal.reference.remote.thousand_genomes import ThousandGenomes
 from finecal.reference.remote.uk_biobank import UkBiobank
 from finecal.reference.source import Source
+from finecal.regions import HUMAN, Species
 
 
 def open_named(options: PanelOptions, notes: Notes, downloads: Downloads) -> Named | None:
@@ -25,11 +26,16 @@ def open_named(options: PanelOptions, notes: Notes, downloads: Downloads) -> Nam
 
 
 def open_reference(
-    options: PanelOptions, build: str | None, notes: Notes, threads: int, downloads: Downloads
+    options: PanelOptions,
+    build: str | None,
+    notes: Notes,
+    threads: int,
+    downloads: Downloads,
+    species: Species = HUMAN,
 ) -> Source:
-    chain = read_chain(options.chain) if options.chain else None
+    chain = read_chain(options.chain, species) if options.chain else None
     named = open_named(options, notes, downloads)
-    source = named or open_source(options, notes, threads)
+    source = named or open_source(options, notes, threads, species)
     if chain:
         return Lifted(source, chain, Path(chain.name))
     return on_build(named, build) if named and build else source

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from finecal.alleles import trimmed
 from finecal.arrays import FloatArray, IntArray
 from finecal.jit import kernel
 from finecal.reference.remote.cache import reading, storing
 from finecal.reference.remote.tabix import STEP
-from finecal.reference.source import VARIANTS, trimmed
+from finecal.reference.source import VARIANTS
 from finecal.regions import Region
 
 CELL = 64 * STEP

@@ -12,7 +12,7 @@ from finecal.arrays import FloatArray
 from finecal.errors import InputError, require
 from finecal.io.files import open_binary, truncated
 from finecal.reference.stores.cells import Flat, require_size
-from finecal.regions import chromosomes
+from finecal.regions import Species
 
 BCOR_MAGIC = b"bcor"
 # The version, the file's size, the people, the variants, the kind of number, and where they start.
@@ -35,7 +35,7 @@ def open_plink_binary(path: Path, variants: int) -> Flat:
     )
 
 
-def open_bcor(path: Path) -> tuple[Flat, pl.DataFrame, int]:
+def open_bcor(path: Path, species: Species) -> tuple[Flat, pl.DataFrame, int]:
     """The correlations, the variants and the number of people."""
     with open_binary(path) as file:
         try:
@@ -56,7 +56,9 @@ def open_bcor(path: Path) -> tuple[Flat, pl.DataFrame, int]:
             raise truncated(path) from None
     names = ["id", "pos", "chrom", "other_allele", "effect_allele"]
     variants = pl.DataFrame(rows, names, orient="row")
-    variants = variants.with_columns(chromosomes(variants["chrom"]), row=pl.int_range(count))
+    variants = variants.with_columns(
+        species.chromosomes(variants["chrom"]), row=pl.int_range(count)
+    )
     return Flat(np.asarray(numbers), count, "above diagonal", _bcor_values), variants, people
 
 

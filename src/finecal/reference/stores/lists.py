@@ -11,7 +11,7 @@ from finecal.io.files import Input
 from finecal.io.frames import as_positions, plain_name
 from finecal.reference.plink import VariantList
 from finecal.reference.source import VARIANTS
-from finecal.regions import chromosomes
+from finecal.regions import HUMAN, Species
 from finecal.sumstats.formats import NAMES
 
 _SUFFIXES = (".vars", ".bim", ".pvar", ".variants", ".variants.tsv", ".snplist", ".z", ".gz")
@@ -35,12 +35,12 @@ def lists_for(path: Path, given: str | None) -> list[Path]:
     return [*dict.fromkeys(own + ([Path(given)] if given else found[len(own) :][:1]))]
 
 
-def read_lists(paths: list[Path]) -> pl.DataFrame:
+def read_lists(paths: list[Path], species: Species) -> pl.DataFrame:
     """Variants with their `row`. A second list describes the IDs of the first, in any order."""
-    variants = read_list(paths[0])
+    variants = read_list(paths[0], species)
     if len(paths) == 1:
         return variants
-    ids, described = variants["id"], read_list(paths[1])
+    ids, described = variants["id"], read_list(paths[1], species)
     if described["id"].equals(ids) or (not described["id"].count() and len(described) == len(ids)):
         return described
     unclear = ids.filter(ids.is_duplicated() | ~ids.is_in(described["id"].implode()))
@@ -54,11 +54,11 @@ def read_lists(paths: list[Path]) -> pl.DataFrame:
     return variants.select("id", "row").join(described, on="id", how="left", maintain_order="left")
 
 
-def read_list(path: Path) -> pl.DataFrame:
+def read_list(path: Path, species: Species = HUMAN) -> pl.DataFrame:
     """One row for each of the matrix's."""
     if not {".bim", ".pvar"} & set(path.suffixes):
-        return as_variants(_read_table(path))
-    variants = pl.concat(VariantList(path).scan(None))
+        return as_variants(_read_table(path, species))
+    variants = pl.concat(VariantList(path, species).scan(None))
     # PLINK gives a site with several ALT alleles one row, which is of none of them in particular.
     lone = pl.when(pl.col("row").is_unique()).then(pl.exclude("row"))
     return as_variants(variants.with_columns(lone).unique("row").sort("row"))
@@ -69,7 +69,7 @@ def as_variants(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(row=pl.int_range(pl.len()), eaf=pl.lit(None, pl.Float64))
 
 
-def _read_table(path: Path) -> pl.DataFrame:
+def _read_table(path: Path, species: Species) -> pl.DataFrame:
     known = {name for names in _LIST_NAMES.values() for name in names}
     lines = [line.strip() for line in Input(path).lines() if line.strip()]
     # One ID may be several joined, as rs1;rs2, but then not in every line.
@@ -87,7 +87,9 @@ def _read_table(path: Path) -> pl.DataFrame:
     )
     rows = table.read().select(**{key: columns[0] for key, columns in found.items() if columns})
     if found["chrom"] and found["pos"]:
-        rows = rows.with_columns(chromosomes(rows["chrom"]), as_positions(rows["pos"], table.name))
+        rows = rows.with_columns(
+            species.chromosomes(rows["chrom"]), as_positions(rows["pos"], table.name)
+        )
     else:
         rows = rows.drop("chrom", "pos", strict=False)
     return rows.with_columns(pl.col("^.*_allele$").str.to_uppercase())

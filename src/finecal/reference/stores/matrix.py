@@ -20,7 +20,7 @@ from finecal.reference.stores.lists import as_variants, lists_for, read_lists
 from finecal.reference.stores.numpy_files import MAGICS, open_numpy
 from finecal.reference.stores.signs import Signs, oriented
 from finecal.reference.stores.text import open_text
-from finecal.regions import Region
+from finecal.regions import Region, Species
 
 
 class Matrix(Source):
@@ -58,7 +58,7 @@ class Matrix(Source):
         return variants, self._reader.ld(variants["row"].to_numpy())
 
 
-def open_matrix(path: Path, options: PanelOptions, notes: Notes) -> Matrix:
+def open_matrix(path: Path, options: PanelOptions, species: Species, notes: Notes) -> Matrix:
     require(
         not re.search(r"\.vcor2?(\.bin|\.zst)?$", path.name),
         f"{path}: PLINK 2 writes r², or a table of pairs, under this name. Give a matrix of "
@@ -68,11 +68,11 @@ def open_matrix(path: Path, options: PanelOptions, notes: Notes) -> Matrix:
         start = file.read(8)
     cells: Cells
     if start.startswith(BCOR_MAGIC):
-        cells, variants, people = open_bcor(path)
+        cells, variants, people = open_bcor(path, species)
         variants, lists, samples = as_variants(variants), [], options.ld_samples or people
     else:
         lists = lists_for(path, options.ld_variants)
-        cells, variants = _open_listed(path, start, lists)
+        cells, variants = _open_listed(path, start, lists, species)
         samples = require_samples(str(path), options.ld_samples)
     reader = Reader(str(path), cells, samples, notes)
     if cells.seekable:
@@ -92,8 +92,10 @@ def require_samples(name: str, samples: float | None) -> float:
     return samples or 0
 
 
-def _open_listed(path: Path, start: bytes, lists: list[Path]) -> tuple[Cells, pl.DataFrame]:
-    variants = read_lists(lists) if lists else as_variants(VARIANTS.to_frame())
+def _open_listed(
+    path: Path, start: bytes, lists: list[Path], species: Species
+) -> tuple[Cells, pl.DataFrame]:
+    variants = read_lists(lists, species) if lists else as_variants(VARIANTS.to_frame())
     require_size(lists[0] if lists else path, len(variants))
     unlisted = f"{path}: its variants are not listed. Pass `ld_variants`."
     if start.startswith(MAGICS):

@@ -18,7 +18,7 @@ from finecal.reference.source import Source, VariantIndex, nothing
 from finecal.reference.stores.cells import MOST_VARIANTS, Reader
 from finecal.reference.stores.lists import read_list
 from finecal.reference.stores.numpy_files import open_numpy
-from finecal.regions import Region, chromosome
+from finecal.regions import HUMAN, Region, Species
 
 # The public files' names, and those of the files that PolyFun caches for a user's own genotypes.
 _NAME = re.compile(r"(?:chr|.*\.)([^_.]+)[_.](\d+)[_.](\d+)\.npz")
@@ -42,8 +42,8 @@ class Shelf(Protocol):
 
 
 class Folder:
-    def __init__(self, files: Iterable[Path]) -> None:
-        self._paths = {window: file for file in sorted(files) if (window := window_of(file))}
+    def __init__(self, files: Iterable[Path], species: Species) -> None:
+        self._paths = {w: file for file in sorted(files) if (w := window_of(file, species))}
         self.files = [file for w in self._paths for file in (self.matrix(w), self.variants(w))]
         for file in self.files[1::2]:
             require(file.exists(), f"{file}: there is no such file to list its window's variants.")
@@ -61,9 +61,9 @@ class Folder:
         return self._paths[window]
 
 
-def window_of(file: Path) -> Region | None:
+def window_of(file: Path, species: Species) -> Region | None:
     found = _NAME.fullmatch(file.name)
-    chrom = found and chromosome(found[1])
+    chrom = found and species.chromosome(found[1])
     return Region(chrom, int(found[2]), int(found[3])) if found and chrom else None
 
 
@@ -107,11 +107,19 @@ class Windows(Source):
     teaches_prior = False
 
     def __init__(
-        self, name: str, shelf: Shelf, samples: float, notes: Notes, files: Sequence[Path] = ()
+        self,
+        name: str,
+        shelf: Shelf,
+        samples: float,
+        notes: Notes,
+        species: Species = HUMAN,
+        files: Sequence[Path] = (),
     ) -> None:
         self.name, self.files, self.samples = name, files, samples
         self._shelf, self._notes = shelf, notes
-        self._index = lru_cache(maxsize=8)(lambda w: VariantIndex(read_list(shelf.variants(w))))
+        self._index = lru_cache(maxsize=8)(
+            lambda w: VariantIndex(read_list(shelf.variants(w), species))
+        )
         self._reader = lru_cache(maxsize=1)(self._open)  # It holds the last block that it read.
 
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
