@@ -52,9 +52,13 @@ class Likelihood:
         """`inflation` is what z has not been divided by yet."""
         causes = self.expected_causes(prior)
         total = float(causes.sum())
+        first = 0.0
+        if prior.empty is not None:
+            none = slots * math.log1p(-total / slots)
+            first = math.log(1 / prior.empty - 1) + none - math.log(-math.expm1(none))
         return Target(
             self.z / math.sqrt(inflation), self.r, self.noise, self.weights, self.scales,
-            prior.variances, causes / total, math.log(total / (slots - total)),
+            prior.variances, causes / total, math.log(total / (slots - total)), first,
         )  # fmt: skip
 
     def slots(self, prior: Prior) -> int:

@@ -56,6 +56,9 @@ def learn(
         chains[number] = state.variants, state.parts
         counts = np.bincount(draws.parts[draws.variants >= 0], minlength=len(prior.rates)) / _SWEEPS
         exposure = likelihood.expected_causes(prior) / prior.rates * likelihood.weights.sum()
+        if prior.empty is not None:  # The rates then describe only the loci that have a cause.
+            some = -np.expm1(-likelihood.expected_causes(prior).sum())
+            exposure *= (draws.variants >= 0).any(axis=1).mean() / some
         left = np.maximum(state.left, 0) * (1 + state.fitted[0] * likelihood.noise.error)
         return np.concatenate([counts, exposure, [leverage @ state.residual**2, leverage @ left]])
 

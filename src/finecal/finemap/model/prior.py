@@ -23,6 +23,8 @@ class Prior:
     inflation: float = 1.0
     """The variance of z where there is no cause at all."""
     learned: bool = False
+    empty: float | None = None
+    """The chance that a locus has no cause at all, if that is not left to the rates."""
 
     def record(self) -> dict[str, object]:
         return {

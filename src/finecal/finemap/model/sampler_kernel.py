@@ -47,6 +47,8 @@ class Target(NamedTuple):
     mixture: FloatArray
     log_odds: float
     """That a slot holds an effect."""
+    first: float = 0.0
+    """What is added to that while no other slot does."""
 
 
 class State(NamedTuple):
@@ -218,7 +220,8 @@ def sweep(
             if not current:  # While empty slots stay empty, the chances stay as they are.
                 for j in range(len(odds)):
                     chances[j] += owed * odds[j]
-                filled = 1 / (1 + np.exp(-target.log_odds - _evidence(target, state, work, odds)))
+                before = target.log_odds + (target.first if state.variants.max() < 0 else 0.0)
+                filled = 1 / (1 + np.exp(-before - _evidence(target, state, work, odds)))
                 current, owed = True, 0.0
             owed += filled
             if uniforms[turn, slot, 0] < filled:
