@@ -32,6 +32,7 @@ class TextTable:
 
     `score` says how much a line's fields look like the header. With `has_header` false, the
     table starts at the first line that scores, and its columns are named "1", "2" and so on.
+    `implied` names the columns from a first row, for a program that is known to write no header.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class TextTable:
         *,
         has_header: bool = True,
         most_columns: int = MOST_COLUMNS,
+        implied: Callable[[list[str]], list[str]] = lambda row: [],
     ) -> None:
         self._most_columns = most_columns
         self.input = source if isinstance(source, Input) else Input(source)
@@ -52,12 +54,14 @@ class TextTable:
         texts = [text for _, _, text in lines]
         place, self._separator, self.found = _find_start(texts, score, has_header)
         start, end, text = lines[place]
+        known = implied(_split(text, self._separator))
+        has_header &= not known
         self.preamble = first.data[:start].decode(errors="replace")
         below = texts[place + has_header :][:_ROWS_TO_MEASURE]
         # One published file has "#CHR" in every row, where it is plainly not a comment.
         self._has_comments = len(below) < 3 or not all(row.startswith("#") for row in below)
         rows = [row for row in below if not (self._has_comments and _COMMENT.match(row.encode()))]
-        names = _split(text, self._separator) if has_header else []
+        names = _split(text, self._separator) if has_header else known
         self.columns = self._column_names(names, rows)
         self._header = first.data[start:end] if has_header else None
         offset = end + 1 if has_header else start

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,8 @@ class _Statistics:
     """Where p is too small for the file, and se came from frequency and sample size."""
 
 
-def canonical(piece: Piece, options: ReadOptions) -> Batch:
+def canonical(piece: Piece, options: ReadOptions, carried: Sequence[pl.Series] = ()) -> Batch:
+    """`carried` are further columns, which stay with their rows."""
     variants = read_variants(piece)
     described = describe_rows(piece, options, variants)
     statistics = _statistics(piece, described)
@@ -72,6 +74,7 @@ def canonical(piece: Piece, options: ReadOptions) -> Batch:
     numbers = statistics.columns | described
     table = variants | {key: pl.Series(x, nan_to_null=True) for key, x in numbers.items()}
     frame = trim_alleles(pl.DataFrame({key: table.pop(key) for key in COLUMNS} | table))
+    frame = frame.hstack(list(carried))
 
     unwanted = other_analyses(piece, options)
     if "failure" in piece:

@@ -51,6 +51,7 @@ NAMES = {
         "log10_het_p": "loghetp log10hetp",
         "weight": "priorweight",
         "trait": "trait phenotype pheno moleculartraitid phenotypeid",
+        "distance": "tssdistance startdistance distancetotss",
         "test": "test",
         "low_confidence": "lowconfidencevariant",
         # These are read only where a format or the user names them.
@@ -121,6 +122,13 @@ _SECOND_OF_TWO = {"effect_allele": "allele2", "other_allele": "allele1"}
 
 CANONICAL = Format("finecal", "effectallele otherallele beta se z neglog10p")
 GENERIC = Format("generic", "")
+QTLTOOLS = Format(
+    "QTLtools",
+    "varid varchr varfrom nompval slope",
+    {"trait": "pheid grpid", "chrom": "varchr", "pos": "varfrom", "p": "nompval",
+     "distance": "distphevar", "n": ""},
+    alleles_in_id=True,
+)  # fmt: skip
 
 # The first whose signature fits is taken. docs/inputs.md gives the source for each.
 FORMATS = (
@@ -213,6 +221,7 @@ FORMATS = (
         {"trait": "phenotypeid geneid"},
         alleles_in_id=True,
     ),
+    QTLTOOLS,
     Format("tensorQTL trans", "variantid phenotypeid b bse", alleles_in_id=True),
     Format("FinnGen", "ref alt sebeta afalt", meaning_of_25="MT"),
     # Early releases call the frequency of alt `maf`. In PheWeb's files, that is the minor allele's.

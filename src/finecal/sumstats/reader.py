@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -87,16 +87,20 @@ def read_sumstats(source: object, **options: object) -> pl.DataFrame:
     return read(source, ReadOptions.of(options), Notes(), rows_in_memory=math.inf).store.frame()
 
 
-def read(
-    table: object,
-    options: ReadOptions,
-    notes: Notes,
-    *,
-    needs_effect_allele: bool = True,
-    rows_in_memory: float = ROWS_IN_MEMORY,
-    threads: int | None = None,
-    progress: Callable[[int], None] = lambda bytes_read: None,
-) -> Reading:
+@dataclass(frozen=True, slots=True, eq=False)
+class Opened:
+    """A file whose first rows have been checked. Its pieces may be parsed on any thread."""
+
+    name: str
+    file: Input | None
+    survey: Survey
+    pieces: Iterator[Chunk | int | None]
+    parse: Callable[[Chunk | int | None], Piece]
+
+
+def open_table(
+    table: object, options: ReadOptions, notes: Notes, *, needs_effect_allele: bool
+) -> Opened:
     source, file = open_source(table, options)
     name, pieces = source.name, iter(source.pieces())
     first = next(pieces)
@@ -122,19 +126,36 @@ def read(
     if all(kind == pl.String for kind in opening.dtypes):
         types = dict.fromkeys(types, pl.String)  # Trying numbers first would fail every time.
 
+    def parsed(piece: Chunk | int | None) -> Piece:
+        return Piece(name, opening if piece is None else parse(piece), layout, survey.habits)
+
+    return Opened(name, file, survey, chain([None], pieces), parsed)
+
+
+def read(
+    table: object,
+    options: ReadOptions,
+    notes: Notes,
+    *,
+    needs_effect_allele: bool = True,
+    rows_in_memory: float = ROWS_IN_MEMORY,
+    threads: int | None = None,
+    progress: Callable[[int], None] = lambda bytes_read: None,
+) -> Reading:
+    opened = open_table(table, options, notes, needs_effect_allele=needs_effect_allele)
+    name, file, survey, layout = opened.name, opened.file, opened.survey, opened.survey.layout
     store = Store(rows_in_memory=rows_in_memory, threads=threads)
     reading = Reading(name, store, Store(rows_in_memory=ROWS_IN_MEMORY / 4), survey)
 
     def convert(piece: Chunk | int | None) -> tuple[Batch, Part, IntArray]:
-        raw = opening if piece is None else parse(piece)
-        batch = canonical(Piece(name, raw, layout, survey.habits), options)
+        batch = canonical(opened.parse(piece), options)
         part = store.keep(batch.rows)
         return batch, part, fingerprints(batch.rows, part.light)
 
     prints, strongest = [], []
     traits: dict[str, None] = {}
     tests: dict[str, None] = {}
-    for batch, part, own in in_order(convert, chain([None], pieces), threads):
+    for batch, part, own in in_order(convert, opened.pieces, threads):
         store.parts.append(part)
         prints.append(own)
         strongest.append(batch.strongest)

@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 _ROWS_TO_SEARCH = 50
 _VCF_FIXED = ["chrom", "pos", "id", "ref", "alt", "qual", "filter", "info", "format"]
 _VCF_FIELDS = ("ES", "SE", "LP", "AF", "SS", "NS", "EZ", "SI", "NC")
+_QTLTOOLS_PAIR = "phe_id phe_chr phe_from phe_to phe_strd n_var_in_cis dist_phe_var "
+_QTLTOOLS_PAIR += "var_id var_chr var_from var_to"
+# By the number of columns: in early versions, in later ones, and with --std-err.
+_QTLTOOLS_STATISTICS = {14: "slope", 15: "r_squared slope", 16: "r_squared slope slope_se"}
+_QTLTOOLS_ROW = re.compile(
+    r"(\S+\t){2}(\d+\t){2}[-+]\t\d+\t-?\d+\t(\S+\t){2}(\d+\t){2}(?!\d\d)(\S+\t)+[01]"
+)
 
 
 class Source(Protocol):
@@ -132,10 +139,18 @@ def open_source(table: object, options: ReadOptions) -> tuple[Source, Input | No
             raise _damaged(file.name, "Parquet file") from None
     if file.starts_with(b"PK\x03\x04") or file.starts_with(b"\xd0\xcf\x11\xe0"):
         return _workbook(file, options), None
-    text = TextTable(file, lambda fields: header_score(fields, options))
+    text = TextTable(file, lambda fields: header_score(fields, options), implied=_qtltools_header)
     if [plain_name(name) for name in text.columns[: len(_VCF_FIXED)]] == _VCF_FIXED:
         return VcfSource(text, options.select), file
     return TextSource(text), file
+
+
+def _qtltools_header(row: list[str]) -> list[str]:
+    """QTLtools' nominal pass has a header only if chunk 0 was asked for."""
+    statistics = _QTLTOOLS_STATISTICS.get(len(row))
+    if not (statistics and _QTLTOOLS_ROW.fullmatch("\t".join(row))):
+        return []
+    return f"{_QTLTOOLS_PAIR} nom_pval {statistics} best_hit".split()
 
 
 def _choose(source: str, names: list[str], select: str | None) -> str:
