@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import finecal as fc
-from finecal.ld import from_block
+from finecal.ld import from_block, measure
+from finecal.ld.calls import Calls, Packed
 
 
 def test_factor_gives_the_correlations(locus):
@@ -129,3 +130,35 @@ def test_each_form_pairs_variants_with_partners_of_their_own(locus):
         assert ld.form.paired(variants, partners) == pytest.approx(
             r[variants[:, None], partners], abs=1e-5
         )
+
+
+@pytest.mark.parametrize("people", [2, 31, 32, 33, 64, 65, 299, 5001])
+@pytest.mark.parametrize("lacking", [0, 0.2])
+def test_counting_bits_gives_the_correlations_of_the_dosages(people, lacking):
+    rng = np.random.default_rng(people)
+    dosages = rng.binomial(2, rng.random((500, 1)), (500, people)).astype(np.float32)
+    dosages[rng.random(dosages.shape) < lacking * (rng.random((500, 1)) < 0.5)] = np.nan
+    dosages[0], dosages[1] = np.nan, 1
+    values = np.ma.masked_invalid(dosages.astype(np.float64))
+    centred = (values - values.mean(axis=1, keepdims=True)).filled(0)
+    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
+    ld, frequency, variance = measure(dosages.copy())
+    assert isinstance(ld.form, Calls)
+    assert np.allclose(frequency, values.mean(axis=1).filled(np.nan) / 2, equal_nan=True)
+    assert np.allclose(variance, values.var(axis=1).filled(0))
+    order, signs = rng.integers(500, size=450), rng.choice([-1, 0, 1], 450)
+    taken, rows = ld.take(order, signs), unit[order] * signs[:, None]
+    r, partners = rows @ rows.T, rng.integers(450, size=(9, 4))
+    assert np.allclose(taken.matrix(), r, atol=1e-6)
+    assert np.allclose(taken.correlations(7), r[7], atol=1e-6)
+    assert np.allclose(taken.between(partners[0], slice(9)), r[partners[0], :9], atol=1e-6)
+    assert np.allclose(taken.form.paired(np.arange(9), partners), np.take_along_axis(r[:9], partners, 1), atol=1e-6)  # fmt: skip
+    assert np.allclose(taken.factor @ taken.factor.T, r, atol=1e-4)
+    chosen = np.flatnonzero(rng.random(people) < 0.7)
+    np.testing.assert_array_equal(Packed.of(dosages).among(chosen).dosages(), dosages[:, chosen])
+
+
+def test_a_fraction_of_an_allele_is_never_rounded(locus):
+    dosages = locus.genotypes.astype(np.float32)
+    dosages[-1, -1] = 0.5
+    assert measure(dosages.copy())[1][-1] == pytest.approx(dosages[-1].mean() / 2)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import counted, require
+from finecal.ld.calls import Genotyped, Packed, count_calls
 from finecal.ld.dosages import factor_of_dosages
 from finecal.ld.forms import Block, Factor, Form, Index
 from finecal.ld.matrices import complete, factor_of_matrix, refuse_impossible, refuse_squares
@@ -168,6 +169,16 @@ def standardize(dosages: FloatArray) -> tuple[LD, FloatArray, FloatArray]:
     """LD, allele frequencies and dosage variances. The float32 `dosages` become the factor."""
     factor, mean, variance = factor_of_dosages(dosages)
     return LD(Factor(factor), variance > 0, dosages.shape[1]), mean / 2, variance
+
+
+def measure(genotypes: Genotyped) -> tuple[LD, FloatArray, FloatArray]:
+    """What `standardize` gives, but from bit counts wherever every call is a hard one."""
+    if not isinstance(genotypes, Packed):
+        if (packed := Packed.of(genotypes)) is None:
+            return standardize(np.ascontiguousarray(genotypes))
+        genotypes = packed
+    calls, mean, variance = count_calls(genotypes)
+    return LD(calls, variance > 0, genotypes.people), mean / 2, variance
 
 
 def from_block(block: FloatArray, samples: float) -> LD:

@@ -9,6 +9,8 @@ from finecal.jit import kernel
 from finecal.ld.matrices import pivoted_cholesky, unit_rows
 from finecal.parallel import one_blas_thread
 
+MOST_DOSAGES = 10**9
+"""In one locus. They take four bytes each, and are held twice while they are aligned."""
 # Factoring costs variants² × samples, which pays only for a small locus in a large panel.
 _SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR = 8, 300
 _SAMPLES_PER_CHUNK = 4096
