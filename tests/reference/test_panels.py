@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import polars as pl
 import pytest
+from bgen import BgenWriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +19,20 @@ def match(path, rows, **options):
     return b.prepared_panel(path, rows["chrom"][0], **options).match(rows)
 
 
+def write_bgen(stem, variants, genotypes, indexed):
+    """As UK Biobank's are: the chromosome is 020, and only the .sample file names the people."""
+    path = stem.with_suffix(".bgen")
+    chances = np.vstack([np.eye(3), np.full(3, np.nan)])
+    with BgenWriter(path, genotypes.shape[1], compression="zlib") as writer:
+        for (_, pos, name, effect, other), row in zip(variants.rows(), genotypes, strict=True):
+            writer.add_variant(f"v{pos}", name, "020", pos, [other, effect], chances[row])
+    if not indexed:
+        stem.with_suffix(".bgen.bgi").unlink()
+    people = "".join(f"f {name} 0\n" for name in b.sample_names(genotypes))
+    stem.with_suffix(".sample").write_text("ID_1 ID_2 missing\n0 0 0\n" + people)
+    return path
+
+
 def write_panel(kind, folder, variants, genotypes, program=None):
     """The options of `run` for these genotypes in one format."""
     stem = folder / "panel"
@@ -30,6 +45,8 @@ def write_panel(kind, folder, variants, genotypes, program=None):
         }
     if kind.startswith("pgen"):
         return {"ld": b.write_pgen(stem, variants, genotypes, "dosages" in kind)}
+    if "bgen" in kind:
+        return {"ld": write_bgen(stem, variants, genotypes, "indexed" in kind)}
     if kind in ("npy", "text matrix", "labelled matrix"):
         r = np.corrcoef(genotypes)
         path = stem.with_suffix(".npy" if kind == "npy" else ".ld")
@@ -59,7 +76,7 @@ def write_panel(kind, folder, variants, genotypes, program=None):
     return {"ld": path}
 
 
-GENOTYPES = ["bed", "pgen", "vcf", "gzipped vcf", "bcf"]
+GENOTYPES = ["bed", "pgen", "vcf", "gzipped vcf", "bcf", "bgen", "indexed bgen"]
 KINDS = [
     *GENOTYPES,
     "prefix",
@@ -170,6 +187,37 @@ def test_multiallelic_sites_and_haploid_men(tmp_path, program, as_pgen):
     assert np.allclose(found.frequency, expected.mean(axis=1) / 2)
 
 
+def test_bgen_with_men_phase_and_three_alleles(tmp_path):
+    nan, ploidy = np.nan, np.array([2, 2, 1, 2], np.uint8)
+    records = [
+        ("AG", False, [[0, 0.2, 0.8], [1, 0, 0], [0, 1, nan], [nan] * 3]),
+        ("AG", True, [[0, 1, 1, 0], [0, 1, 0, 1], [0, 1, nan, nan], [1, 0, 1, 0]]),
+        ("AGT", False, [np.eye(6)[3], np.eye(6)[4], [0, 0, 1] + [nan] * 3, np.eye(6)[2]]),
+        ("AGT", True, [[0, 1, 0, 0, 0, 1], [1, 0, 0] * 2, [0, 1, 0] + [nan] * 3, [0, 0, 1] * 2]),
+    ]
+    with BgenWriter(tmp_path / "x.bgen", 4) as writer:
+        for pos, (alleles, phased, chances) in enumerate(records, 1):
+            writer.add_variant(
+                "", f"rs{pos}", "X", pos, list(alleles), np.array(chances), ploidy, phased
+            )
+    variants, ld = b.prepared_panel(tmp_path / "x", "X").read(Region("X", 1, 9))
+    expected = np.array([[1.8, 0, 2, 3.8 / 3], [1, 2, 2, 0], [0, 1, 0, 2], [1, 1, 2, 0], [1, 0, 2, 0], [1, 0, 0, 2]])  # fmt: skip
+    assert variants["effect_allele"].to_list() == list("GGGTGT")
+    assert np.allclose(variants["eaf"], expected.mean(axis=1) / 2, atol=1e-6)
+    assert np.allclose(ld.matrix(), np.corrcoef(expected), atol=1e-5)
+    (tmp_path / "keep").write_text("1\n2\n")
+    with pytest.raises(fc.InputError, match=r"for lack of x\.sample"):
+        b.prepared_panel(tmp_path / "x", "X", keep=tmp_path / "keep")
+
+
+def test_a_bgen_that_plink_2_wrote(locus, tmp_path, program):
+    bed = b.write_bed(tmp_path / "p", locus.variants, locus.genotypes)
+    words = ["--bfile", bed.with_suffix(""), "--export", "bgen-1.2", "--out", tmp_path / "q"]
+    subprocess.run([program("plink2"), *words, "--silent"], check=True)
+    found = match(tmp_path / "q.bgen", locus.variants)
+    assert np.allclose(found.ld.matrix(), np.corrcoef(locus.genotypes), atol=1e-5)
+
+
 def test_dosages_are_preferred_to_calls(tmp_path):
     cells = ["0/0:0.2", "0/1:0.9", "1:0.8", "1/1:."]
     (tmp_path / "d.vcf").write_text(
@@ -179,7 +227,7 @@ def test_dosages_are_preferred_to_calls(tmp_path):
     assert match(tmp_path / "d.vcf", rows).frequency == pytest.approx([(0.2 + 0.9 + 1.6 + 2) / 8])
 
 
-@pytest.mark.parametrize("kind", ["bed", "pgen", "vcf"])
+@pytest.mark.parametrize("kind", ["bed", "pgen", "vcf", "indexed bgen"])
 def test_keep_and_populations(locus, tmp_path, kind):
     rows, genotypes = locus.variants[:60], locus.genotypes[:60]
     path = write_panel(kind, tmp_path, rows, genotypes)["ld"]
@@ -213,6 +261,8 @@ def test_keep_and_populations(locus, tmp_path, kind):
         ("vcf", ".vcf"),
         ("gzipped vcf", ".vcf.gz"),
         ("bcf", ".bcf"),
+        ("bgen", ".bgen"),
+        ("indexed bgen", ".bgen"),
         ("npy", ".npy"),
         ("text matrix", ".ld"),
     ],

@@ -12,7 +12,7 @@ class PanelOptions(Group):
 
     ld: str | None = option(
         "path",
-        "The LD panel: PLINK, VCF, BCF, a matrix or a folder of them. {chrom} in its name is "
+        "The LD panel: PLINK, VCF, BCF, BGEN, a matrix or a folder of them. {chrom} in its name is "
         "each chromosome. 1kg:EUR, a mix such as 1kg:EUR:0.7,EAS:0.3, and ukb are downloaded.",
         metavar="REF",
     )

@@ -11,8 +11,14 @@ import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import require
-from finecal.reference.source import MOST_GENOTYPES, VARIANTS, VariantIndex
+from finecal.ld.calls import Genotyped, Packed
+from finecal.ld.dosages import MOST_DOSAGES
+from finecal.reference.source import VARIANTS, VariantIndex
 from finecal.regions import Region, RegionSet, Species
+
+MOST_CALLS = 10 * MOST_DOSAGES
+"""In one locus. Hard calls take two bits each, and are held twice while they are counted."""
+_GENOTYPES_AT_ONCE = 2**20
 
 
 class GenotypeFile(ABC):
@@ -41,8 +47,8 @@ class GenotypeFile(ABC):
         """The variants of a prepared region, in order of position."""
 
     @abstractmethod
-    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, FloatArray]:
-        """Those variants, or the ones at these positions, and float32 dosages, NaN if missing."""
+    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, Genotyped]:
+        """Those variants, or the ones at these positions, and their genotypes."""
 
     def haplotypes(self, region: Region) -> tuple[IntArray, BoolArray] | None:
         """Alleles, variants × samples × 2, and which samples are phased; None if none can be."""
@@ -59,12 +65,30 @@ class ListedFile(GenotypeFile):
     def listed(self, region: Region) -> pl.DataFrame:
         return self._index.within(region)
 
-    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, FloatArray]:
+    def read(self, region: Region, positions: IntArray | None) -> tuple[pl.DataFrame, Genotyped]:
         variants = self._index.within(region, positions)
-        require_fits(self.name, len(variants), len(self._samples))
+        require_fits(self.name, len(variants), len(self._samples), MOST_CALLS)
         if not len(variants):
             return variants, np.empty((0, len(self._samples)), dtype=np.float32)
-        return variants, self._dosages(variants["row"].to_numpy(), variants["alt"].to_numpy())
+        return variants, self._genotypes(variants["row"].to_numpy(), variants["alt"].to_numpy())
+
+    @abstractmethod
+    def _genotypes(self, rows: IntArray, alts: IntArray) -> Genotyped: ...
+
+
+class DosageFile(ListedFile):
+    """A listed file that may hold fractions of an allele, and gives them as floats."""
+
+    def _genotypes(self, rows: IntArray, alts: IntArray) -> Genotyped:
+        """Packed a few variants at a time, unless a fraction turns up."""
+        people, parts = len(self._samples), []
+        for start in range(0, len(rows), step := _GENOTYPES_AT_ONCE // people + 1):
+            some = slice(start, start + step)
+            if (packed := Packed.of(self._dosages(rows[some], alts[some]))) is None:
+                require_fits(self.name, len(rows), people)
+                return self._dosages(rows, alts)
+            parts.append(packed.codes)
+        return Packed(np.concatenate(parts), people)
 
     @abstractmethod
     def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray: ...
@@ -75,9 +99,9 @@ def variants_of(rows: list[tuple[object, ...]], species: Species) -> pl.DataFram
     return frame.with_columns(chrom=species.chromosomes(frame["chrom"]))
 
 
-def require_fits(name: str, variants: int, samples: int) -> None:
+def require_fits(name: str, variants: int, samples: int, most: int = MOST_DOSAGES) -> None:
     require(
-        variants * samples <= MOST_GENOTYPES,
+        variants * samples <= most,
         f"{name}: {variants:,} variants in {samples:,} samples is over the limit of "
-        f"{MOST_GENOTYPES:,} genotypes for one locus. Use fewer samples with `keep`.",
+        f"{most:,} genotypes for one locus. Use fewer samples with `keep`.",
     )

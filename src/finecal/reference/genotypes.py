@@ -9,8 +9,10 @@ import polars as pl
 
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import Notes
-from finecal.ld import LD, standardize
+from finecal.ld import LD, measure
+from finecal.ld.calls import Genotyped, Packed
 from finecal.options.panel import PanelOptions
+from finecal.reference.bgen import BgenFile, bgen_companions
 from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.plink import BedFile, PgenFile, bed_companions, pgen_companions
 from finecal.reference.samples import Group, choose_samples
@@ -23,6 +25,7 @@ Opener = Callable[[Path, Species, int | None], GenotypeFile]
 FORMATS: dict[str, tuple[Opener, Callable[[Path], list[Path]]]] = {
     ".pgen": (PgenFile, pgen_companions),
     ".bed": (BedFile, bed_companions),
+    ".bgen": (BgenFile, bgen_companions),
     **dict.fromkeys((".bcf", ".vcf.gz", ".vcf.bgz", ".vcf"), (open_vcf, lambda _: [])),
 }
 
@@ -84,8 +87,8 @@ class Genotypes(Source):
         found = self.file(region)
         if not found:
             return nothing(self.samples)
-        variants, dosages = found[0].read(region, positions)
-        ld, frequency = ld_of_groups(dosages, found[1])
+        variants, genotypes = found[0].read(region, positions)
+        ld, frequency = ld_of_groups(genotypes, found[1])
         return variants.with_columns(eaf=pl.Series(frequency, dtype=pl.Float64)), ld
 
     def _holding(self, chroms: set[str]) -> list[Path]:
@@ -102,14 +105,16 @@ class Genotypes(Source):
         return self._opened[path]
 
 
-def ld_of_groups(dosages: FloatArray, groups: Sequence[Group]) -> tuple[LD, FloatArray]:
-    """LD and allele frequencies, from float32 dosages of `everyone(groups)`, which are used up."""
+def ld_of_groups(genotypes: Genotyped, groups: Sequence[Group]) -> tuple[LD, FloatArray]:
+    """LD and allele frequencies, from genotypes of `everyone(groups)`, which are used up."""
     if len(groups) == 1:
-        return standardize(np.ascontiguousarray(dosages))[:2]
+        return measure(genotypes)[:2]
     columns = (everyone(groups).searchsorted(group.samples) for group in groups)
-    parts, frequencies, variances = zip(
-        *(standardize(dosages.take(c, axis=1)) for c in columns), strict=True
+    apart = (
+        genotypes.among(own) if isinstance(genotypes, Packed) else genotypes.take(own, axis=1)
+        for own in columns
     )
+    parts, frequencies, variances = zip(*map(measure, apart), strict=True)
     shares = np.array([[group.share] for group in groups])
     ld = LD.combine(parts, shares * np.array(variances))
     return ld, (shares * np.array(frequencies)).sum(axis=0)

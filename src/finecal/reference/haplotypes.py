@@ -10,6 +10,7 @@ from finecal.errors import InputError, Notes, listed, require
 from finecal.io.delimited import TextTable
 from finecal.io.files import Input, PathLike
 from finecal.io.frames import as_numbers, as_positions, plain_name
+from finecal.ld.calls import as_dosages
 from finecal.options.panel import PanelOptions
 from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.genotypes import Genotypes
@@ -74,9 +75,10 @@ def read_haplotypes(
     `panel` lists samples with their populations. `genetic_map` has positions and centimorgans.
     """
     source, span = _opened(path, region)
-    variants, dosages = source.read(span, None)
+    variants, genotypes = source.read(span, None)
     found = source.haplotypes(span)
     if found is None:
+        dosages = as_dosages(genotypes)
         calls = np.rint(np.where(np.isnan(dosages), np.nanmean(dosages, axis=1)[:, None], dosages))
         found = np.stack([calls >= 1, calls >= 2], axis=2), np.zeros(len(source.samples), np.bool_)
     alleles = np.ascontiguousarray(found[0].reshape(len(variants), -1).T, dtype=np.uint8)

@@ -13,16 +13,14 @@ from finecal.errors import InputError, require
 from finecal.io.delimited import TextTable
 from finecal.io.files import Chunk, Input, PathLike, open_binary, replacing
 from finecal.io.frames import as_positions, by_distinct
+from finecal.ld.calls import Packed
 from finecal.parallel import in_order
-from finecal.reference.genotype_file import ListedFile
+from finecal.reference.genotype_file import DosageFile, ListedFile
 from finecal.reference.source import VARIANTS
 from finecal.regions import Region, RegionSet, Species
 
 _BED_MAGIC = b"\x6c\x1b\x01"
 _BED_CODES = np.array([3, 2, 0], dtype=np.uint8)  # for 0, 1 and 2 copies of the first allele
-_BED_DOSAGES = np.array([2, np.nan, 1, 0], np.float32)[
-    np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
-]
 _BIM_COLUMNS = {"chrom": "1", "id": "2", "pos": "4", "effect_allele": "5", "other_allele": "6"}
 # A .pvar without a header is laid out as a .bim, and either may leave out the centimorgans.
 _SHORT_BIM_COLUMNS = _BIM_COLUMNS | {"pos": "3", "effect_allele": "4", "other_allele": "5"}
@@ -154,19 +152,15 @@ class BedFile(_PlinkFile):
             "or they do not belong together.",
         )
 
-    def _dosages(self, rows: IntArray, alts: IntArray) -> FloatArray:
-        # A table look-up is quicker than bed-reader, which also holds the GIL.
+    def _genotypes(self, rows: IntArray, alts: IntArray) -> Packed:
         width, first, last = -(-len(self.samples) // 4), int(rows.min()), int(rows.max())
         start = len(_BED_MAGIC) + first * width
-        mapped = np.memmap(self.path, np.uint8, "r", start, (last - first + 1, width))
-        stored = np.asarray(mapped)[rows - first]
-        if len(self._samples) == len(self.samples) == 4 * width:
-            return _BED_DOSAGES.take(stored, axis=0).reshape(len(rows), -1)
-        codes = stored.take(self._samples // 4, axis=1) >> (self._samples % 4 * 2).astype(np.uint8)
-        return _BED_DOSAGES[:, 0].take(codes)
+        mapped = np.asarray(np.memmap(self.path, np.uint8, "r", start, (last - first + 1, width)))
+        stored = mapped if (np.diff(rows) == 1).all() else mapped[rows - first]
+        return Packed(stored, len(self.samples)).among(self._samples)
 
 
-class PgenFile(_PlinkFile):
+class PgenFile(_PlinkFile, DosageFile):
     """Read through Pgenlib, which is under the LGPL and is imported only here."""
 
     def __init__(self, path: Path, species: Species, threads: int | None) -> None:

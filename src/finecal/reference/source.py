@@ -18,8 +18,6 @@ VARIANTS = pl.Schema(
         "effect_allele": pl.String, "other_allele": pl.String, "row": pl.Int64, "alt": pl.Int64,
     }
 )  # fmt: skip
-# A locus's dosages take four bytes each, and are held twice while they are aligned.
-MOST_GENOTYPES = 10**9
 
 
 class Source(ABC):

@@ -19,7 +19,7 @@ from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, require
 from finecal.io.files import Input, require_whole_bgzip, truncated, writing
 from finecal.jit import kernel
-from finecal.reference.genotype_file import GenotypeFile, ListedFile, require_fits, variants_of
+from finecal.reference.genotype_file import DosageFile, GenotypeFile, require_fits, variants_of
 from finecal.reference.source import VARIANTS, VariantIndex
 from finecal.regions import Region, RegionSet, Species
 
@@ -136,7 +136,7 @@ class IndexedVcf(_Vcf):
                 )
 
 
-class UnindexedVcf(_Vcf, ListedFile):
+class UnindexedVcf(_Vcf, DosageFile):
     """Read through once. The dosages in the regions that are needed wait in a temporary file."""
 
     def _prepare(self, regions: RegionSet, samples: IntArray) -> None:

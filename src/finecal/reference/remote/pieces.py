@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from finecal.alleles import trimmed
-from finecal.arrays import FloatArray, IntArray
+from finecal.arrays import IntArray
 from finecal.jit import kernel
 from finecal.reference.remote.cache import reading, storing
 from finecal.reference.remote.tabix import STEP
@@ -23,7 +23,7 @@ _RECORD = re.compile(
     rb"[^\t\n]+\t(\d+)\t([^\t\n]+)\t([^\t\n]+)\t([^\t\n]+)\t(?:[^\t\n]*\t){3}GT\S*\t"
 )
 _SITES = VARIANTS.to_frame().drop("chrom", "row").schema
-_MISSING = 3
+_MISSING, _CODES = 1, (3, 2, 0)  # as in a .bed file, for none, one and two copies
 _TAB, _COLON, _DOT, _ZERO, _BAR, _SLASH = b"\t:.0|/"
 
 
@@ -110,14 +110,6 @@ def parse(texts: Iterable[bytes], region: Region, people: int) -> pl.DataFrame:
     return pl.DataFrame(rows, _SITES, orient="row").with_columns(packed)
 
 
-def dosages(calls: pl.Series, people: IntArray) -> FloatArray:
-    """Variants × these people, as float32, with NaN where a call is missing."""
-    counts = np.empty((len(calls), len(people)), dtype=np.float32)
-    if len(calls):
-        _unpack(calls.to_numpy(), people, counts)
-    return counts
-
-
 @kernel
 def _pack(text: IntArray, cells: IntArray, people: int, packed: IntArray) -> bool:
     """Count one allele in each line's calls. False if a line has too many or too few.
@@ -142,7 +134,7 @@ def _pack(text: IntArray, cells: IntArray, people: int, packed: IntArray) -> boo
                     at += 1
                 at += 1
             counts[person] = (
-                (one == allele) + (other == allele) if min(one, other) >= 0 else _MISSING
+                _CODES[(one == allele) + (other == allele)] if min(one, other) >= 0 else _MISSING
             )
         if at <= end:
             return False
@@ -166,11 +158,3 @@ def _allele(text: IntArray, at: int) -> tuple[int, int]:
     while _ZERO <= text[at] < _COLON:
         number, at = 10 * number + text[at] - _ZERO, at + 1
     return number, at
-
-
-@kernel
-def _unpack(packed: IntArray, people: IntArray, counts: FloatArray) -> None:
-    values = np.array([0, 1, 2, np.nan], dtype=np.float32)
-    for row in range(len(packed)):
-        for column, person in enumerate(people):
-            counts[row, column] = values[packed[row, person >> 2] >> 2 * (person & 3) & 3]

@@ -13,6 +13,7 @@ import polars as pl
 from finecal.arrays import IntArray
 from finecal.errors import InputError, Notes, counted, require
 from finecal.ld import LD
+from finecal.ld.calls import Packed
 from finecal.options.panel import PanelOptions
 from finecal.reference.genotypes import everyone, ld_of_groups
 from finecal.reference.remote import pieces, tabix
@@ -83,8 +84,9 @@ class ThousandGenomes(Named):
             parts = [part.filter(np.isin(part["pos"].to_numpy(), positions)) for part in parts]
         if not sum(map(len, parts)):
             return nothing(self.samples)
-        variants, groups = pl.concat(parts), self._groups(_pieces(region.chrom).samples())
-        ld, frequency = ld_of_groups(pieces.dosages(variants["calls"], everyone(groups)), groups)
+        variants, people = pl.concat(parts), _pieces(region.chrom).samples()
+        groups, calls = self._groups(people), Packed(variants["calls"].to_numpy(), len(people))
+        ld, frequency = ld_of_groups(calls.among(everyone(groups)), groups)
         return variants.select(*VARIANTS, eaf=pl.Series(frequency, dtype=pl.Float64)), ld
 
     def covers(self, region: Region) -> bool:
