@@ -62,7 +62,10 @@ def tidy_numbers(
     In `counts`, a lone mark before three digits parts thousands. Elsewhere it is the decimal mark.
     """
     text = text.str.normalize("NFKC").str.to_uppercase().str.replace_all(r"[\s'’`]", "")
-    text = text.scatter(text.is_in(MISSING).arg_true(), None).str.replace_all("[−–]", "-")
+    text = text.scatter(text.is_in(MISSING).arg_true(), None)
+    if not text.count():
+        return text
+    text = text.str.replace_all("[−–]", "-")
     text = text.str.replace(r"^(<?[\d.,]+)[X×*·]10\^?\(?([-+]?\d+)\)?$", "${1}E${2}")
     text = text.str.replace(r"^([-+]?[\d.,]+)D([-+]?\d+)$", "${1}E${2}")
     text = text.str.replace(r"^([-+]?[\d.,]+)%$", "${1}E-2").str.replace(r"^\(([\d.,]+)\)$", "-$1")

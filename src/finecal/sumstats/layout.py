@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import polars as pl
 
@@ -21,6 +22,7 @@ _ALTERNATIVES = (("beta", "odds_ratio"), P_VALUES, ("se", "variance"), ("eaf", "
 # Keys that a file may repeat per trait or ancestry, as in beta_EUR or T1D_pval.
 _REPEATABLE = (*_STATISTICS, "se", "eaf", "maf", "n", "effect_allele", "other_allele")
 _KEY_OF = {name: key for key in reversed(NAMES) for name in NAMES[key]}
+_NUMBER = re.compile(r"[-+\d.eE]*")
 _NOT_TRAITS = {"het", "heterogeneity", "heterogeneityhq", "hwe", "q", "lower", "upper", "adj"}
 _ALL_NAMES = {*_KEY_OF, *(name for form in FORMATS for name in form.signature.split())}
 
@@ -50,7 +52,7 @@ class Layout:
 
 def header_score(fields: Iterable[str], options: ReadOptions) -> int:
     given = {plain_name(name) for name in (options.columns or {}).values() if name}
-    names = set(map(plain_name, fields))
+    names = set(map(plain_name, fields if given else filterfalse(_NUMBER.fullmatch, fields)))
     return sum(name in _ALL_NAMES or name in given or is_known(name) for name in names)
 
 

@@ -5,13 +5,12 @@ is understood in this way counts only if the column's values are of the right ki
 """
 
 import re
-from typing import Literal
 
 import polars as pl
 
-from finecal.io.frames import MISSING, as_text, tidy_numbers
-
-Content = Literal["alleles", "numbers", "text"]
+from finecal.arrays import FloatArray
+from finecal.errors import InputError
+from finecal.io.frames import MISSING, as_numbers, as_text
 
 _VARIANT = "(?:snp|variant|var|marker|genomic|physical)?"
 _BUILD = "(?:(?:b|hg|grch|build|ncbi)?(?:18|19|36|37|38))?"
@@ -59,8 +58,9 @@ _PATTERNS = {
     "controls": f"{_COUNT}{_CONTROLS}(?:total)?|{_CONTROLS}(?:n|count|total)|total{_CONTROLS}",
     "n_effective": "(?:total)?(?:(?:n|samplesize)eff(?:ective)?|eff(?:ective)?(?:n|samplesize))",
 }
+_ANY_KEY = re.compile("|".join(_PATTERNS.values()))
 _TEXT = ("chrom", "pos", "id")  # A position may be written 1:12345.
-_MOSTLY = 0.9
+_MOSTLY, _ENOUGH_ROWS = 0.9, 1000
 
 
 def could_be(name: str, key: str) -> bool:
@@ -69,12 +69,14 @@ def could_be(name: str, key: str) -> bool:
 
 
 def is_known(name: str) -> bool:
-    return any(could_be(name, key) for key in _PATTERNS)
+    return bool(_ANY_KEY.fullmatch(name))
 
 
 def suits(values: pl.Series, key: str) -> bool:
     """Whether a column holds what this key needs."""
-    return key in _TEXT or content(values) == ("alleles" if "allele" in key else "numbers")
+    if "allele" in key:
+        return holds_alleles(values)
+    return key in _TEXT or numbers_in(values) is not None
 
 
 def named_allele(name: str, key: str) -> str | None:
@@ -96,14 +98,21 @@ def named_allele(name: str, key: str) -> str | None:
     return f"allele{allele[-1]}"
 
 
-def content(values: pl.Series) -> Content:
-    if values.dtype.is_numeric():
-        return "numbers"
-    text = written(values)
-    if len(text) and text.str.contains("^([ACGT]+|[IDR])$").sum() >= _MOSTLY * len(text):
-        return "alleles"
-    numbers = tidy_numbers(text, counts=True).cast(pl.Float64, strict=False)
-    return "numbers" if len(text) and not numbers.has_nulls() else "text"
+def holds_alleles(values: pl.Series) -> bool:
+    text = written(values.head(_ENOUGH_ROWS))
+    return bool(len(text)) and text.str.contains("^([ACGT]+|[IDR])$").sum() >= _MOSTLY * len(text)
+
+
+def numbers_in(values: pl.Series, *, decimal_comma: bool = False) -> FloatArray | None:
+    """A column's numbers, or None if it holds something else, or nothing."""
+    if not values.dtype.is_numeric():
+        cells = written(values)
+        if not len(cells) or not re.fullmatch(r"[^A-Z:_]*(?:[EDX][^A-Z:_]+)?|-?INF", cells[0]):
+            return None
+    try:
+        return as_numbers(values, "", decimal_comma=decimal_comma, counts=True).to_numpy()
+    except InputError:
+        return None
 
 
 def written(values: pl.Series) -> pl.Series:

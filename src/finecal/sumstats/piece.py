@@ -1,7 +1,7 @@
 """One piece of a file: its columns by key, cleaned when they are asked for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,7 @@ class Piece:
     raw: pl.DataFrame
     layout: Layout
     habits: Habits
+    _parsed: dict[tuple[str, bool], FloatArray] = field(default_factory=dict)
 
     def __contains__(self, key: str) -> bool:
         return key in self.layout.columns
@@ -62,6 +63,12 @@ class Piece:
     def numbers(self, key: str) -> FloatArray:
         if key not in self:
             return np.full(len(self), np.nan)
+        asked = key, self.habits.decimal_comma
+        if asked not in self._parsed:
+            self._parsed[asked] = self._parse(key)
+        return self._parsed[asked]
+
+    def _parse(self, key: str) -> FloatArray:
         values = self.column(key)
         if values.dtype == pl.String and key in ("p", "sign"):
             values = values.str.strip_chars_start("<= ") if key == "p" else values.replace(_SIGNS)

@@ -105,10 +105,9 @@ def _without_idle_columns(piece: Piece, options: ReadOptions) -> Layout:
 
 
 def _habits(sample: Piece) -> Habits:
-    texts = [as_text(sample.column(key)) for key in _FRACTIONS if key in sample]
-    commas, points = (
-        sum(text.str.contains(mark).sum() for text in texts) for mark in (r"\d,\d", r"\d\.\d")
-    )
+    fractions = [sample.column(key) for key in _FRACTIONS if key in sample]
+    commas = sum(c.str.contains(r"\d,\d").sum() for c in fractions if c.dtype == pl.String)
+    points = commas and sum(as_text(c).str.contains(r"\d\.\d").sum() for c in fractions)
     sample = replace(sample, habits=Habits(decimal_comma=commas > points))
     alleles = {
         allele

@@ -9,11 +9,11 @@ import polars as pl
 
 from finecal.arrays import FloatArray
 from finecal.errors import listed, naming
-from finecal.io.frames import plain_name, tidy_numbers
+from finecal.io.frames import plain_name
 from finecal.regions import ANY_SPECIES
 from finecal.sumstats.agreement import FEWEST_TO_REFUSE
 from finecal.sumstats.canonical import SITE_IN_ID
-from finecal.sumstats.names import content, written
+from finecal.sumstats.names import holds_alleles, numbers_in, written
 from finecal.sumstats.plausibility import Evidence
 
 # Columns that look like a sample size, a position or a sign, and are known to be something else.
@@ -51,9 +51,8 @@ def unread_columns(evidence: Evidence, lacks: list[str], unused: pl.DataFrame) -
     """`unused` has the sample's rows, in the columns that were not read."""
     sample = evidence.sample
     columns = [c for c in unused if not _SOMETHING_ELSE.fullmatch(plain_name(c.name))]
-    numbers = {
-        c.name: _numbers(c, sample.habits.decimal_comma) for c in columns if content(c) == "numbers"
-    }
+    parsed = {c.name: numbers_in(c, decimal_comma=sample.habits.decimal_comma) for c in columns}
+    numbers = {name: values for name, values in parsed.items() if values is not None}
     signed = "sign" not in lacks and any(k in sample for k in ("beta", "odds_ratio", "z", "sign"))
 
     def found(what: str, names: list[str], *keys: str) -> str:
@@ -64,7 +63,7 @@ def unread_columns(evidence: Evidence, lacks: list[str], unused: pl.DataFrame) -
     if "sign" in lacks:
         yield from _signs(evidence, columns, numbers)
     wanted = [key for key in ("effect_allele", "other_allele") if key in lacks]
-    if wanted and (names := [c.name for c in columns if content(c) == "alleles"]):
+    if wanted and (names := [c.name for c in columns if holds_alleles(c)]):
         what = wanted[0].replace("_", " ")
         order = " Check which is which." * (len(wanted) == 2 and len(names) > 1)
         yield Unread(found(what, names, *wanted) + order, signed)
@@ -129,12 +128,6 @@ def _rank_correlation(first: FloatArray, second: FloatArray) -> float:
     ranks = pl.DataFrame([first, second]).select(pl.corr(pl.nth(0), pl.nth(1), method="spearman"))
     r = float(ranks.item())
     return r if r * np.sqrt(len(first)) > 3 else 0.0
-
-
-def _numbers(column: pl.Series, decimal_comma: bool) -> FloatArray:
-    if column.dtype == pl.String:
-        column = tidy_numbers(column, decimal_comma=decimal_comma, counts=True)
-    return column.cast(pl.Float64, strict=False).to_numpy()
 
 
 def _has_sites(column: pl.Series, *, alleles: bool) -> bool:
