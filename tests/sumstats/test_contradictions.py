@@ -88,6 +88,29 @@ def test_a_score_and_its_se_agree_with_p_but_not_with_frequency():
         fc.read_sumstats(rows)
 
 
+def test_a_scores_se_is_not_used_where_the_file_has_no_effect():
+    truth = study()
+    rows = with_only(truth, "z p")
+    with pytest.raises(fc.InputError, match=r'belong to a score.*"se": ""'):
+        fc.read_sumstats(rows.with_columns(se=1 / truth["se"]))
+    scores = {"Score": truth["z"] / truth["se"], "Score.SE": 1 / truth["se"]}
+    table = fc.read_sumstats(rows.rename({"z": "Score.Stat"}).with_columns(**scores))
+    assert reads_as(table, truth, ["z"])
+    assert not table["se"].count()
+
+
+@pytest.mark.parametrize("power", [0, 1])
+@pytest.mark.parametrize("test", ["p", "z", ""])
+def test_an_se_is_of_the_odds_ratio_or_of_its_log_as_the_test_shows(test, power):
+    truth = study()
+    rows = with_only(truth, test).with_columns(OR=truth["beta"].exp())
+    if not test:
+        margin = (1.959964 * truth["se"]).exp()
+        rows = rows.with_columns(L95=pl.col("OR") / margin, U95=pl.col("OR") * margin)
+    rows = rows.with_columns(SE=truth["se"] * pl.col("OR") ** power)
+    assert reads_as(fc.read_sumstats(rows), truth)
+
+
 def test_a_z_with_no_sign_is_not_taken_for_a_signed_one():
     with pytest.raises(fc.InputError, match="never negative"):
         fc.read_sumstats(with_only(study().with_columns(Z.abs()), "z p"))

@@ -1,89 +1,32 @@
 """Whether a file's statistics tell one story: beta/se, z, χ² and p, each against the others."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 from scipy.special import chdtri
 
 from finecal.arrays import FloatArray
 from finecal.errors import Notes, naming
-from finecal.normal import z_of
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.layout import P_VALUES
+from finecal.sumstats.measures import (
+    FEWEST_TO_JUDGE,
+    FEWEST_TO_REFUSE,
+    SAME_DATA,
+    SAME_STATISTIC,
+    SAME_TEST,
+    SINGLE,
+    Measure,
+    rounding,
+    z_of_p,
+)
 from finecal.sumstats.piece import Piece
 
-FEWEST_TO_JUDGE, FEWEST_TO_REFUSE = 3, 10
-# Typical gaps between two z-scores, beyond their rounding: for one statistic written in two ways,
-# for two tests that differ little, and for any two tests of the same data.
-_SAME_STATISTIC, _SAME_TEST, _SAME_DATA = 0.02, 0.1, 0.35
-# Genomic control divides χ² by λ, which is seldom above 2.
-_GENOMIC_CONTROL = math.sqrt(2)
 _MOST_DEGREES = 20
 # Two tests of the same data differ in sign only where both are all but zero.
 _STRAY_SIGNS = 0.03
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Measure:
-    """The size of z in each row, as a range that allows for the rounding of its columns."""
-
-    name: str
-    low: FloatArray
-    high: FloatArray
-
-    @classmethod
-    def of(cls, name: str, z: Callable[..., FloatArray], *columns: FloatArray) -> "Measure":
-        ends = [(values - (half := rounding(values)), values + half) for values in columns]
-        with np.errstate(all="ignore"):
-            corners = np.array([z(*corner) for corner in product(*ends)])
-        low, high = np.fmin.reduce(corners), np.fmax.reduce(corners)
-        # A value that has no z, such as a p of 5, agrees with nothing.
-        impossible = np.isnan(low) & np.isfinite(columns).all(axis=0)
-        sizes = np.maximum(np.maximum(low, -high), 0), np.maximum(high, -low)
-        return cls(name, *(np.where(impossible, np.inf, size) for size in sizes))
-
-    def shared(self, other: "Measure") -> int:
-        return int(np.count_nonzero(~np.isnan(self.low + other.low)))
-
-    def gap(self, other: "Measure", scale: float = 1.0) -> float:
-        """The median distance between the two, as a share of z where that is above 1."""
-        rows = ~np.isnan(self.low + other.low)
-        if rows.sum() < FEWEST_TO_JUDGE:
-            return 0.0
-        with np.errstate(invalid="ignore"):
-            apart = np.maximum(self.low - other.high * scale, other.low * scale - self.high)
-            gaps = np.maximum(apart, 0) / np.maximum(other.low * scale, 1)
-        return float(np.median(np.nan_to_num(gaps[rows], nan=1e9, posinf=1e9)))
-
-    def is_controlled(self, other: "Measure") -> bool:
-        """Whether one is the other times a constant, as genomic control would make it."""
-        rows = (other.low > 0.5) & np.isfinite(self.high + other.high)
-        if not rows.any():
-            return False
-        ratio = float(np.median((self.low + self.high)[rows] / (other.low + other.high)[rows]))
-        close = 1 / _GENOMIC_CONTROL < ratio < _GENOMIC_CONTROL
-        return close and self.gap(other, ratio) < _SAME_STATISTIC
-
-
-def rounding(values: FloatArray) -> FloatArray:
-    """Half a unit of the last digit, whether the column has fixed decimals or fixed digits."""
-    seen = np.unique(np.abs(values[np.isfinite(values) & (np.abs(values) > 1e-300)][:500]))
-    if len(seen) < 2:
-        return np.zeros(len(values))
-
-    def half_unit(sizes: FloatArray) -> float:
-        scaled = np.outer(10.0 ** np.arange(9), np.minimum(sizes, 1e15))
-        whole = (np.abs(scaled - np.rint(scaled)) < 1e-10 * scaled).all(axis=1)
-        return 0.5 * 10.0 ** -int(whole.argmax()) if whole.any() else 0.0
-
-    def magnitude(sizes: FloatArray) -> FloatArray:
-        return 10 ** np.floor(np.log10(np.abs(sizes).clip(1e-300, 1e300)))
-
-    return np.maximum(half_unit(seen), half_unit(seen / magnitude(seen)) * magnitude(values))
 
 
 def _opposed(first: FloatArray, second: FloatArray) -> float:
@@ -93,34 +36,13 @@ def _opposed(first: FloatArray, second: FloatArray) -> float:
     return opposite / compared if opposite >= max(FEWEST_TO_JUDGE, _STRAY_SIGNS * compared) else 0
 
 
-def _z_of_p(p: FloatArray) -> FloatArray:
-    return z_of(-np.log10(np.where(p < 1.05, np.minimum(p, 1), np.nan)))
-
-
-def _z_of_log10(logs: FloatArray) -> FloatArray:
-    return z_of(np.abs(logs))
-
-
-def _z_of_ln(logs: FloatArray) -> FloatArray:
-    return z_of(np.abs(logs) / math.log(10))
-
-
-_SINGLE: dict[str, tuple[Callable[[FloatArray], FloatArray], str]] = {
-    "z": (np.positive, "a z-score"),
-    "chisq": (np.sqrt, "a χ²"),
-    "p": (_z_of_p, "a p-value"),
-    "neglog10p": (_z_of_log10, "a log10 p-value"),
-    "ln_p": (_z_of_ln, "a natural log"),
-}
-
-
 class Agreement:
     """Judges a sample of rows. `unread` has the keys that the other statistics outvote."""
 
     def __init__(self, sample: Piece, options: ReadOptions, notes: Notes) -> None:
         self._sample, self._options, self._notes = sample, options, notes
         self.unread: set[str] = set()
-        self._values = {key: sample.numbers(key) for key in _SINGLE if key in sample}
+        self._values = {key: sample.numbers(key) for key in SINGLE if key in sample}
         if "p" in self._values:  # A p of zero says only that it is small.
             self._values["p"] = np.where(self._values["p"] == 0, np.nan, self._values["p"])
         self._values = {
@@ -155,7 +77,7 @@ class Agreement:
 
     def _as(self, key: str, meaning: str) -> Measure:
         """A key's column, if it held another kind of statistic or its own."""
-        return Measure.of(self._sample.name(key), _SINGLE[meaning][0], self._values[key])
+        return Measure.of(self._sample.name(key), SINGLE[meaning][0], self._values[key])
 
     def _wald(self, name: str) -> Measure:
         sample = self._sample
@@ -174,11 +96,11 @@ class Agreement:
 
     def _compare_p_values(self, first: str, second: str) -> None:
         measures = self._measures
-        if measures[first].gap(measures[second]) < _SAME_STATISTIC:
+        if measures[first].gap(measures[second]) < SAME_STATISTIC:
             return
         for judge in (key for key in ("effect", "z", "chisq") if key in measures):
             near, far = sorted((first, second), key=lambda key: measures[judge].gap(measures[key]))
-            if measures[judge].gap(measures[near]) < _SAME_STATISTIC and self._outvote(
+            if measures[judge].gap(measures[near]) < SAME_STATISTIC and self._outvote(
                 far, near, judge
             ):
                 return
@@ -187,19 +109,19 @@ class Agreement:
     def _compare_effect(self, p: str) -> None:
         effect, test = self._measures["effect"], self._measures[p]
         gap = effect.gap(test)
-        if gap >= _SAME_TEST:
+        if gap >= SAME_TEST:
             causes = self._mistaken(p, "effect") | self._mistaken_effect(test)
-            self._disagree("effect", p, causes, tolerable=gap < _SAME_DATA)
+            self._disagree("effect", p, causes, tolerable=gap < SAME_DATA)
 
     def _compare_statistic(self, key: str, p: str | None) -> None:
         measures = self._measures
         others = [
             k for k in (p, "effect", "z") if k and k in measures and k not in (key, *self.unread)
         ]
-        if not others or any(measures[key].gap(measures[k]) < _SAME_STATISTIC for k in others[:2]):
+        if not others or any(measures[key].gap(measures[k]) < SAME_STATISTIC for k in others[:2]):
             return
         for first, second in combinations(others, 2):
-            agree = measures[second].gap(measures[first]) < _SAME_DATA
+            agree = measures[second].gap(measures[first]) < SAME_DATA
             if agree and self._outvote(key, first, second):
                 return
         other = others[0]
@@ -249,7 +171,7 @@ class Agreement:
         """The degrees of freedom with which χ² gives p, if any do."""
         for degrees in range(2, _MOST_DEGREES + 1):
             implied = Measure.of("", lambda p, k=degrees: chdtri(k, p) ** 0.5, self._values["p"])
-            if self._measures["chisq"].gap(implied) < _SAME_STATISTIC / 4:
+            if self._measures["chisq"].gap(implied) < SAME_STATISTIC / 4:
                 return degrees
         return 0
 
@@ -260,12 +182,12 @@ class Agreement:
             f"{name} seems to be {called}. Pass {naming(**{meaning: name})}.": self._as(
                 key, meaning
             )
-            for meaning, (_, called) in _SINGLE.items()
+            for meaning, (_, called) in SINGLE.items()
             if meaning != key
         }
         if key == "p":
             causes[f"{name} seems to be one-sided. Pass {naming(p='')} to leave it unread."] = (
-                Measure.of(name, lambda p: _z_of_p(2 * np.minimum(p, 1 - p)), self._values[key])
+                Measure.of(name, lambda p: z_of_p(2 * np.minimum(p, 1 - p)), self._values[key])
             )
         return {cause: measure.gap(test) for cause, measure in causes.items()}
 
@@ -310,7 +232,7 @@ class Agreement:
         ours, theirs = self._measures[first], self._measures[second]
         problem = f"{theirs.name} and {ours.name} disagree throughout."
         cause = min(causes, key=causes.__getitem__)
-        if causes[cause] < min(_SAME_TEST, ours.gap(theirs)) / 4:
+        if causes[cause] < min(SAME_TEST, ours.gap(theirs)) / 4:
             self._stop(f"{problem} {cause}")
         elif tolerable or ours.shared(theirs) < FEWEST_TO_REFUSE:
             used = theirs if second in P_VALUES or second == "z" else ours

@@ -34,6 +34,7 @@ SITE_IN_ID = (
     r"^(?:(?i)chr)?([0-9]{1,2}[A-Za-z]?|[WXYZwxyz]|(?i:MT?))[:_](\d{1,10})"
     r"(?:$|[:_](?:([A-Za-z]+)[:_/]([A-Za-z]+))?)"
 )
+ALLELE_PAIR = r"(?i)^\W*([ACGT]+)\W+([ACGT]+)\W*$"  # As in A/G, A>G and ["A","G"].
 LOW_CONFIDENCE = "marked as low confidence"
 # PLINK's and REGENIE's names for a variant's own additive test. The latter's htp adds the model.
 _ADDITIVE = re.compile(r"ADD(-CONDTL|-WGR|-LR|-LOG|-FIRTH|-SPA|-POISSON|-COX)*")
@@ -139,12 +140,17 @@ def read_variants(piece: Piece) -> dict[str, pl.Series]:
         # A lone position column, such as chr_pos, holds both.
         both = "pos" in piece and not pos.dtype.is_numeric()
         both = both and as_text(pos).head(100).str.contains(SITE_IN_ID).any()
-        named = next((as_text(piece.column(k)) for k in ("ref_alt", "site") if k in piece), ids)
+        given = (as_text(piece.column(key)) for key in ("ref_alt", "site") if key in piece)
+        named = next((c for c in given if not c.head(100).str.contains(ALLELE_PAIR).any()), ids)
         site = (pos if both else named).str.extract_groups(SITE_IN_ID).struct.unnest()
         chrom = chrom if "chrom" in piece else site[:, 0]
         pos = pos if "pos" in piece and not both else site[:, 1]
         if in_id:
-            other, effect = (site[:, column].str.to_uppercase() for column in (2, 3))
+            pair = site[:, 2:]
+            if "ref_alt" in piece and named.name != piece.name("ref_alt"):
+                pairs = as_text(piece.column("ref_alt")).str.extract_groups(ALLELE_PAIR)
+                pair = pairs.struct.unnest()
+            other, effect = (alleles.str.to_uppercase() for alleles in pair)
     if (
         "ref" in piece
         and "alt" in piece

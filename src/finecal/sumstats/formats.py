@@ -24,7 +24,8 @@ NAMES = {
         "eaf": "eaf effectallelefrequency effectallelefreq freqeffect freqeffectallele a1freq "
         "af1 afallele2 freq1 freqa1 a1frq afalt altfreq altaf aaf codedallelefrequency raf "
         "riskallelefrequency freqtestedallele freqtestedalleleinhrs freq1hapmap "
-        "freqallele1hapmapceu af freq frq frequency allelefrequency allelefreq fcon",
+        "freqallele1hapmapceu af freq frq frequency allelefrequency allelefreq fcon eafhrc "
+        "allmetaaf metaaf",
         "maf": "maf impmaf minoraf allmaf minorallelefrequency minorallelefreq afcontrols fu",
         "beta": "beta b effect effectsize es logor logodds lnor slope estimate β",
         "odds_ratio": "oddsratio or hazardratio hr",
@@ -167,6 +168,20 @@ FORMATS = (
         {"beta": "est", "se": "estse", "z": "scorestat waldstat",
          "p": "spapval scorepval waldpval p pval"},
     ),
+    Format(
+        "GENESIS",
+        "score scorese scorestat",
+        {"se": "", "z": "scorestat", "p": "spapval scorepval p pval"},
+    ),
+    # Its chisq is the fit of the whole model.
+    Format(
+        "Genomic SEM",
+        "est pvalestimate",
+        {"beta": "est", "se": "sec se", "z": "zestimate", "p": "pvalestimate", "chisq": ""},
+    ),
+    # Its b, se and p are those of the input.
+    Format("mtCOJO", "bc bcse bcpval", {"beta": "bc", "se": "bcse", "p": "bcpval"}),
+    Format("Hail", "locus alleles", {"site": "locus", "ref_alt": "alleles"}),
     # REGENIE's GENPOS is in base pairs, and BOLT-LMM's is in morgans.
     Format("REGENIE", "genpos allele0 allele1 log10p", _REGENIE, without="pboltlmminf"),
     Format("REGENIE", "chrom genpos allele0 allele1", _REGENIE, without="pboltlmminf plinreg bp"),

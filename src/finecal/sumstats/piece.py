@@ -28,6 +28,8 @@ class Habits:
     digits_for_bases: bool = False
     negative_logs: bool = False
     lacks_eaf: bool = False
+    se_of_ratio: bool = False
+    """Whether se is that of the odds ratio itself, and not of its logarithm."""
     error_scale: float = math.nan
     """In a file with effects and no se, se × √(2Nf(1 − f)) as its p-values imply it."""
 
@@ -107,6 +109,8 @@ class Piece:
                 beta = np.where(ratio, np.log(np.maximum(beta, 0)), beta)
             elif ratio.any():
                 beta = first_known(beta, np.log(np.maximum(self.numbers("odds_ratio"), 0)))
+            if self.habits.se_of_ratio:
+                se = se / self.numbers("odds_ratio")
             if "variance" in self:
                 se = first_known(se, np.sqrt(np.maximum(self.numbers("variance"), 0)))
             if "ci_low" in self and np.isnan(se).any():

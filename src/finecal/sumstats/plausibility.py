@@ -9,9 +9,9 @@ from finecal.arrays import FloatArray
 from finecal.errors import naming
 from finecal.io.frames import as_text, plain_name
 from finecal.normal import z_of
-from finecal.sumstats.agreement import FEWEST_TO_JUDGE, FEWEST_TO_REFUSE, rounding
 from finecal.sumstats.complete import first_known
 from finecal.sumstats.layout import P_VALUES
+from finecal.sumstats.measures import FEWEST_TO_JUDGE, FEWEST_TO_REFUSE, rounding
 from finecal.sumstats.piece import Piece
 from finecal.sumstats.samples import precision
 
@@ -131,20 +131,23 @@ def _effects(evidence: Evidence) -> Iterator[str]:
 def _errors(evidence: Evidence) -> Iterator[str]:
     sample = evidence.sample
     effect = next((sample.name(key) for key in ("beta", "odds_ratio") if key in sample), None)
-    if not effect:
-        return
     error = sample.name("se") if "se" in sample else None
     slope = _slope(evidence.frequency, first_known(evidence.se, evidence.implied_se()))
     cure = f"Name the effect and its own se, as in {naming(beta='NAME', se='NAME')}."
+    unread = f"Pass {naming(se='')} to leave it unread."
     if slope > _SCORE_SLOPE:
         yield (
             f"{error or effect} is smaller for rare variants than for common ones, so it seems to "
-            f"belong to a score, and not to an effect. {cure}"
+            f"belong to a score, and not to an effect. {cure if effect else unread}"
         )
     with np.errstate(divide="ignore", invalid="ignore"):
         wald = np.abs(evidence.beta / evidence.se)
     wald = np.unique(wald[np.isfinite(wald) & (wald > 0)])
-    if not error or len(wald) < _MANY or any(key in sample for key in (*P_VALUES, "z", "chisq")):
+    if (
+        not (effect and error)
+        or len(wald) < _MANY
+        or any(key in sample for key in (*P_VALUES, "z", "chisq"))
+    ):
         return
     typical = float(np.median(wald))
     found = f"{effect}/{error} is typically {typical:.2g}, where chance alone gives 0.67."

@@ -14,6 +14,7 @@ from finecal.sumstats.agreement import Agreement, several_degrees
 from finecal.sumstats.canonical import additive, other_analyses, read_variants
 from finecal.sumstats.formats import SIGNED
 from finecal.sumstats.layout import Layout
+from finecal.sumstats.measures import is_se_of_ratio
 from finecal.sumstats.piece import Habits, Piece
 from finecal.sumstats.plausibility import Evidence, counts_studies, misnamed
 from finecal.sumstats.samples import describe_rows
@@ -51,6 +52,11 @@ def survey_rows(
     places = places[:: len(places) // _SAMPLE_ROWS + 1]
     sample = Piece(source, rows[places], layout, Habits())
     sample = replace(sample, habits=_habits(sample))
+    if sample.habits.se_of_ratio:
+        notes.add(
+            f"{source}: {sample.name('se')} is the se of {sample.name('odds_ratio')} itself, so it "
+            "was turned into that of the log odds ratio."
+        )
     if chosen.any() or "test" not in sample:
         sample = replace(sample, layout=layout.without(Agreement(sample, options, notes).check()))
 
@@ -120,5 +126,6 @@ def _habits(sample: Piece) -> Habits:
         sample.habits,
         digits_for_bases=bool(alleles & {"3", "4"}) and alleles <= set("01234"),
         negative_logs=bool(np.count_nonzero(logs < 0) > np.count_nonzero(logs > 0)),
+        se_of_ratio=is_se_of_ratio(sample),
         lacks_eaf=bool(np.isnan(sample.numbers(frequency)).any()),
     )

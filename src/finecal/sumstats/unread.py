@@ -9,17 +9,19 @@ import polars as pl
 
 from finecal.arrays import FloatArray
 from finecal.errors import listed, naming
-from finecal.io.frames import plain_name
+from finecal.io.frames import as_text, plain_name
 from finecal.regions import ANY_SPECIES
-from finecal.sumstats.agreement import FEWEST_TO_REFUSE
-from finecal.sumstats.canonical import SITE_IN_ID
+from finecal.sumstats.canonical import ALLELE_PAIR, SITE_IN_ID
+from finecal.sumstats.measures import FEWEST_TO_REFUSE
 from finecal.sumstats.names import holds_alleles, numbers_in, written
+from finecal.sumstats.piece import Piece
 from finecal.sumstats.plausibility import Evidence
 
 # Columns that look like a sample size, a position or a sign, and are known to be something else.
 _SOMETHING_ELSE = re.compile(
     "masamples|macount|mac|ac|an|ngt|nmiss|index|strand|column[0-9]+|.*(distance|dist|df)"
     "|(gene|tss|probe).*|.*(studies|cohorts?|hom|het)|.*isq.*|.*i2|logl.*|l(re)?mle"
+    "|[ab]ic|q|.*chisq.*"
 )
 _FEWEST_PEOPLE, _LEAST_POSITION = 30, 10_000
 
@@ -63,10 +65,13 @@ def unread_columns(evidence: Evidence, lacks: list[str], unused: pl.DataFrame) -
     if "sign" in lacks:
         yield from _signs(evidence, columns, numbers)
     wanted = [key for key in ("effect_allele", "other_allele") if key in lacks]
-    if wanted and (names := [c.name for c in columns if holds_alleles(c)]):
+    if wanted and (names := [c.name for c in columns if _is_partner(c, sample)]):
         what = wanted[0].replace("_", " ")
         order = " Check which is which." * (len(wanted) == 2 and len(names) > 1)
         yield Unread(found(what, names, *wanted) + order, signed)
+    elif "effect_allele" in lacks and (names := [c.name for c in columns if _has_pairs(c)]):
+        order = " That takes effects to be for the second of the two."
+        yield Unread(found("effect allele", names, "ref_alt") + order, signed)
     elif "effect_allele" in lacks and signed:
         ids = [sample.column(key) for key in ("id", "site") if key in sample]
         if names := [c.name for c in (*ids, *columns) if _has_sites(c, alleles=True)]:
@@ -76,6 +81,8 @@ def unread_columns(evidence: Evidence, lacks: list[str], unused: pl.DataFrame) -
                 matters=False,
             )
     if "pos" in lacks and (names := [n for n, x in numbers.items() if _is_position(x)]):
+        if len(names) > 1 and np.nanmedian(numbers[names[1]] - numbers[names[0]]) == 1:
+            names[:2] = names[1::-1]  # BED's start counts from 0, so its end is the position.
         yield Unread(found("position", names, "pos"), matters=False, is_position=True)
     elif "pos" in lacks and (names := [c.name for c in columns if _has_sites(c, alleles=False)]):
         yield Unread(found("position", names, "site"), matters=False, is_position=True)
@@ -133,6 +140,20 @@ def _rank_correlation(first: FloatArray, second: FloatArray) -> float:
 def _has_sites(column: pl.Series, *, alleles: bool) -> bool:
     text = written(column)
     return text.str.extract(SITE_IN_ID, 4 if alleles else 2).count() > len(text) / 2
+
+
+def _is_partner(column: pl.Series, sample: Piece) -> bool:
+    """Whether it holds alleles, and never the one that was read."""
+    if not holds_alleles(column):
+        return False
+    alleles = as_text(column).str.to_uppercase()
+    same = sum((alleles == sample.alleles(key)).sum() for key in ("effect_allele", "other_allele"))
+    return same < len(column) / 10
+
+
+def _has_pairs(column: pl.Series) -> bool:
+    text = written(column)
+    return text.str.contains(ALLELE_PAIR).sum() > len(text) / 2
 
 
 def _is_position(values: FloatArray) -> bool:
