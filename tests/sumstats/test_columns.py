@@ -23,6 +23,8 @@ CLEAN = fc.read_sumstats(TRUTH)
         {"ea": "A2", "oa": "A1", "beta": "BETA_A2", "eaf": "A2_FREQ"},
         {"ea": "Allele2", "oa": "Allele1", "beta": "Allele2_Effect", "eaf": "Freq2"},
         {"ea": "REF", "oa": "ALT", "beta": "beta_ref", "eaf": "ref_freq"},
+        {"beta": "Est", "se": "StdErr_Est", "p": "Wald_P", "ea": "ALT", "eaf": "POOLED_ALT_AF"},
+        {"se": "se_gc", "p": "p_gc"},
         {"ea": "Counted_Allele", "oa": "Non_Tested_Allele", "pos": "variant_pos"},
     ],
     ids=lambda names: " ".join(names.values()),
@@ -37,6 +39,7 @@ def test_names_are_understood_from_their_parts(names, case):
     [
         ("REF ALT A1", "ALT_FREQ"),
         ("ref alt effect_allele", "AAF"),
+        ("REF ALT A1", "ALT_FREQS"),
         ("A2 A1 CountedAllele", "A1FREQ"),
     ],
 )
@@ -90,6 +93,24 @@ def test_a_run_with_no_positions_names_the_column_that_seems_to_hold_them():
         fc.run(TRUTH.rename({"pos": "odd"}))
 
 
+def test_a_lone_ref_is_named_and_a_second_copy_of_the_effect_allele_is_not():
+    with pytest.raises(fc.InputError, match='"effect_allele": "REF"'):
+        fc.read_sumstats(TRUTH.rename({"ea": "REF"}))
+    assert reads_as(fc.read_sumstats(TRUTH.with_columns(ALT="ea").drop("oa")), CLEAN)
+
+
+def test_both_alleles_in_one_column_are_named_and_can_be_read():
+    rows = TRUTH.with_columns(odd=pl.format("{}/{}", "oa", "ea")).drop("ea", "oa")
+    with pytest.raises(fc.InputError, match='"ref_alt": "odd"'):
+        fc.read_sumstats(rows)
+    assert fc.read_sumstats(rows, columns={"ref_alt": "odd"}).equals(CLEAN)
+
+
+def test_of_a_start_and_an_end_the_one_that_counts_from_one_is_offered():
+    with pytest.raises(fc.InputError, match='"pos": "end"'):
+        fc.run(TRUTH.with_columns(start=pl.col("pos") - 1, end="pos").drop("pos"))
+
+
 def test_an_annotation_with_both_signs_is_not_taken_for_an_effect():
     scores = np.random.default_rng(3).normal(size=len(TRUTH))
     assert not fc.read_sumstats(TRUTH.drop("beta", "se").with_columns(phylop=scores))["z"].count()
@@ -113,6 +134,9 @@ P = "1.9731753e-09"
 HEADERS = {
     "MTAG": ("SNP CHR BP A1 A2 Z N FRQ mtag_beta mtag_se mtag_z mtag_pval", f"rs1 1 5000 G A 3 800 .75 .3 .05 6 {P}"),
     "GENESIS": ("chr pos ref alt n.obs freq Score Score.SE Score.Stat Score.pval Est Est.SE", f"1 5000 A G 800 .75 120 20 6 {P} .3 .05"),
+    "Genomic SEM": ("SNP CHR BP A1 A2 eaf est se_c Z_Estimate Pval_Estimate chisq N", f"rs1 1 5000 G A .75 .3 .05 6 {P} 812 800"),
+    "mtCOJO": ("SNP Chr bp A1 A2 freq b se p N bC bC_se bC_pval", f"rs1 1 5000 G A .75 .1 .05 .0455 800 .3 .05 {P}"),
+    "Hail": ("locus alleles AF n beta standard_error t_stat", 'chr1:5000 ["A","G"] .75 800 .3 .05 6'),
     "PheWeb": ("chrom pos ref alt pval beta sebeta af num_samples", f"1 5000 A G {P} .3 .05 .75 800"),
     "FinnGen": ("chrom pos ref alt beta sebeta maf maf_cases n", "1 5000 A G .3 .05 .75 .8 800"),
     "SAIGE": ("CHR POS Allele1 Allele2 AF_Allele2 BETA SE N_event N_censor", "1 5000 A G .75 .3 .05 200 600"),

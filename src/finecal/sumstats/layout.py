@@ -16,9 +16,10 @@ from finecal.sumstats.names import could_be, is_known, suits
 from finecal.sumstats.sides import allele_column, settle_alleles
 
 P_VALUES = ("p", "neglog10p", "ln_p")
+_EFFECTS = ("beta", "odds_ratio")
 _STATISTICS = (*SIGNED, *P_VALUES, "chisq")
 # Naming one key of a group stops the others being guessed.
-_ALTERNATIVES = (("beta", "odds_ratio"), P_VALUES, ("se", "variance"), ("eaf", "maf"))
+_ALTERNATIVES = (_EFFECTS, P_VALUES, ("se", "variance"), ("eaf", "maf"))
 # Keys that a file may repeat per trait or ancestry, as in beta_EUR or T1D_pval.
 _REPEATABLE = (*_STATISTICS, "se", "eaf", "maf", "n", "effect_allele", "other_allele")
 _KEY_OF = {name: key for key in reversed(NAMES) for name in NAMES[key]}
@@ -179,12 +180,16 @@ def _chosen_group(
     if "alltotal" in plain.values():
         return {}
     if alone & set(_STATISTICS):
-        # A lone z or p may stand beside the one result whose columns have a prefix.
-        effects = list(with_any(("beta", "odds_ratio")).values())
-        complete = alone & {"beta", "odds_ratio"} or ("z" in alone and alone & set(P_VALUES))
-        if complete or len(effects) != 1:
+        # A lone z or p may stand beside the one result whose columns have a prefix, and a lone
+        # effect beside its se_gc and p_gc. Whether they belong together is checked later.
+        found = list(with_any(_EFFECTS).values())
+        if alone & set(_EFFECTS):
+            found = [] if found or "se" in alone else list(with_any(("se",)).values())
+        elif "z" in alone and alone & set(P_VALUES):
+            found = []
+        if len(found) != 1:
             return {}
-        return {column: name for column, name in effects[0].items() if _KEY_OF[name] not in alone}
+        return {column: name for column, name in found[0].items() if _KEY_OF[name] not in alone}
     groups = with_any(SIGNED) or groups
     if len(groups) > 1 or (groups and select):
         raise several(source, [labels[tag] for tag in groups], select)
@@ -198,7 +203,7 @@ def several(source: str, names: list[str], select: str | None = None) -> InputEr
 
 def _require_statistic(source: str, header: list[str], columns: dict[str, str]) -> None:
     has_error = {"se", "variance", "ci_low"} & set(columns)
-    if has_error and {"beta", "odds_ratio"} & set(columns):
+    if has_error and set(_EFFECTS) & set(columns):
         return
     if {"z", "chisq", *P_VALUES} & set(columns):
         return

@@ -23,7 +23,8 @@ _CASES, _CONTROLS = (
 )
 _ESTIMATE = "(?:beta|b|effect|effectsize|effsize|est|estimate|coef|coefficient|logor|loghr)"
 _ERROR = "(?:se|stderr|stderror|standarderror)"
-_FREQUENCY = "(?:allele)?(?:af|freq|frq|frequency)"
+_FREQUENCY = "(?:allele)?(?:af|freqs?|frq|frequency)"
+_TEST = "(?:wald|est|estimate|assoc|association)"
 _SIDE = "a[012]|allele[012ab]|(?:alt|alternate|alternative|ref|reference|minor|major)(?:allele)?"
 _ANY_SIDE = f"{_SIDE}|[012]|ea|nea|oa|(?:{_EFFECT}|{_OTHER})(?:allele)?"
 
@@ -37,7 +38,7 @@ _OWNED = {
     "beta": _of(_ESTIMATE, _SIDE),
     "odds_ratio": _of("or|oddsratio", _SIDE),
     "z": _of("z|zscore", _SIDE),
-    "eaf": _of(_FREQUENCY, _ANY_SIDE),
+    "eaf": f"(?:pooled|mean)?(?:{_of(_FREQUENCY, _ANY_SIDE)}|(nea|oa)f)",
 }
 _PATTERNS = {
     "chrom": f"{_VARIANT}{_BUILD}(?:chr|chrom|chromosome|contig)(?:name|id|num|number|no)?"
@@ -49,7 +50,8 @@ _PATTERNS = {
     "other_allele": f"(?:a2|allele2?){_OTHER}(?:allele)?|{_OTHER}(?:allele|all|al)?(?:a?2)?",
     "beta": f"{_ESTIMATE}(?:hat|estimate)?|{_OWNED['beta']}",
     "odds_ratio": _OWNED["odds_ratio"],
-    "z": _OWNED["z"],
+    "z": f"{_OWNED['z']}|z(?:score)?{_TEST}|{_TEST}z(?:score)?",
+    "p": f"(?:p|pval|pvalue){_TEST}|{_TEST}(?:p|pval|pvalue)",
     "se": f"{_ESTIMATE}{_ERROR}|{_ERROR}(?:of)?{_ESTIMATE}|{_of(_ERROR, _SIDE)}",
     "eaf": _OWNED["eaf"],
     "n": f"{_COUNT}(?:total|tot|all|obs|observations|samples?|ind|indiv|individuals|people"
@@ -84,7 +86,7 @@ def named_allele(name: str, key: str) -> str | None:
     found = re.fullmatch(_OWNED[key], {"aaf": "altaf"}.get(name, name))
     if not found:
         return None
-    allele = found[1] or found[2]
+    allele = next(filter(None, found.groups()))
     for pattern, meaning in (
         (f"ea|{_EFFECT}(allele)?", "effect_allele"),
         (f"nea|oa|{_OTHER}(allele)?", "other_allele"),

@@ -45,10 +45,15 @@ def settle_alleles(
                 f"and programs differ. Pass {naming(effect_allele=first)} or "
                 f"{naming(effect_allele=second)}."
             )
+    if "alt" in columns and "ref" not in columns:
+        columns.setdefault("effect_allele", columns["alt"])
     if "eaf" in columns and "eaf" not in given and "effect_allele" in columns:
         owner = allele_column(plain[columns["eaf"]], "eaf", plain, columns)
         if owner and owner != columns["effect_allele"]:
             columns.setdefault("frequency_allele", owner)
+    if not {"ref", "alt"} <= set(columns):  # One without the other has no further use.
+        columns.pop("ref", None)
+        columns.pop("alt", None)
     return doubt
 
 
