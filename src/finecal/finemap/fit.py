@@ -127,7 +127,7 @@ def _finding(
         # The top variant does not depend on the seed, so only the textbook can unseat it.
         top = int(textbook.pip.argmax())
         top = top if prepared.off_panel[top] else cause.top
-        factors = _log_bayes_factors(pip, factor, locus.weights, textbook)
+        factors = _log_bayes_factors(pip, factor, prepared, textbook)
     else:  # Wakefield's posterior as it is, with the untested candidates too.
         top = int(textbook.pip.argmax())
         whole = _wakefield(given, locus.weights, replace(options, prior_sd=textbook.prior_sd))
@@ -170,19 +170,19 @@ def _with_off_panel(
 
 
 def _log_bayes_factors(
-    pip: FloatArray, mean: float, weights: FloatArray, textbook: SingleEffect
+    pip: FloatArray, mean: float, prepared: Prepared, textbook: SingleEffect
 ) -> FloatArray:
     """Those that give back this pip, and whose mean over the locus is the signal's.
 
-    A candidate too unlikely for the sampler to have scored keeps its place behind the best one.
+    A candidate that the sampler did not score for it keeps its place behind the best one. One with
+    no LD has no z given the other signals, and gets no more than the mean.
     """
-    scored = pip > 1e-20
+    scored, weights = pip > 1e-20, prepared.locus.weights
     behind = textbook.log_bayes_factors - textbook.log_bayes_factors.max()
     if not scored.any():
-        return behind
+        return textbook.log_bayes_factors
     logs = mean + np.log(pip[scored] / pip.sum() * weights.sum() / weights[scored])
-    factors = np.minimum(behind, 0) + logs.max()
-    factors = np.minimum(factors, mean)
+    factors = np.minimum(behind + logs.max(), np.where(prepared.off_panel, mean, np.inf))
     factors[scored] = logs
     return factors
 
