@@ -9,7 +9,11 @@ REPLICATES = 1000
 SEED = 0
 COVERAGE_MODELS = ("selection", "published")
 UNEVEN_RULES = ("impute", "rescale", "none")
-EXPORT_FORMATS = ("xlsx",)
+EXPORT_FORMATS = ("xlsx", "lbf")
+
+P12 = 5e-6
+SHARED = 0.8
+"""The H4 from which two signals count as sharing a cause."""
 
 PREVALENCE = 0.01
 ARRAY_DENSITY = 200.0

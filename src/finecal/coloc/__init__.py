@@ -1,0 +1,1 @@
+"""Colocalisation: whether two traits' signals have one cause."""
