@@ -17,10 +17,11 @@ def export(
         Option(
             "--format",
             metavar="|".join(defaults.EXPORT_FORMATS),
-            help="xlsx is a workbook of signals, variants, shortlist and methods.",
+            help="xlsx is a workbook of signals, variants, shortlist and methods. lbf is a table "
+            "of log Bayes factors in the eQTL Catalogue's layout, for coloc and other tools.",
         ),
     ] = defaults.EXPORT_FORMATS[0],
 ) -> None:
-    """Write a results folder as one workbook, for a paper's supplement."""
+    """Write a results folder as a workbook for a paper's supplement, or as log Bayes factors."""
     finecal.load(folder).export(out, format=layout)
     log.warning(f"Wrote {out}.")

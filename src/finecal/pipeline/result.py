@@ -63,7 +63,7 @@ class Result(Contents):
             claimed.publish(self.record | {"format_version": FORMAT_VERSION}, self.files(report))
 
     def export(self, out: PathLike, *, format: str = defaults.EXPORT_FORMATS[0]) -> None:
-        """Write the result as one file, for a paper's supplement.
+        """Write the result as one file, for a paper's supplement or for other tools.
 
         Parameters
         ----------
@@ -72,6 +72,7 @@ class Result(Contents):
         format
             `xlsx` is a workbook with the sheets signals, variants, shortlist and methods, and
             studies for a meta-analysis. The methods sheet has a key to the columns.
+            `lbf` is a table of each signal's log Bayes factors, in the eQTL Catalogue's layout.
 
         Examples
         --------
@@ -82,9 +83,14 @@ class Result(Contents):
         ['signals', 'variants', 'shortlist', 'methods']
         """
         require_choice("`format`", format, defaults.EXPORT_FORMATS)
-        from finecal.report.workbook import write_workbook
+        if format == "lbf":
+            from finecal.pipeline.evidence import write_lbf
 
-        write_workbook(self, out)
+            write_lbf(self, out)
+        else:
+            from finecal.report.workbook import write_workbook
+
+            write_workbook(self, out)
 
     def files(self, report: bool) -> dict[str, bytes]:
         return self.table_files() | ({PAGE: self.page().encode()} if report else {})
