@@ -31,6 +31,7 @@ _HOMES = {
     "simulate.strategies": ("summarise_strategies", "try_strategies"),
     "simulate.studies": ("Design",),
     "batch.traits": ("batch",),
+    "pipeline.coloc": ("colocalise",),
     "pipeline.fetch": ("fetch",),
     "pipeline.example": ("example",),
     "pipeline.result": ("Result", "load"),

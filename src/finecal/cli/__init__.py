@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from finecal import defaults
-from finecal.cli import export, fetch, plan, run, simulate, tables
+from finecal.cli import coloc, export, fetch, plan, run, simulate, tables
 from finecal.cli.terminal import show_messages
 from finecal.errors import InputError, log
 
@@ -29,6 +29,7 @@ for command in (
     tables.effects,
     tables.convert,
     tables.meta,
+    coloc.coloc,
     plan.plan,
     run.report,
     export.export,

@@ -15,7 +15,7 @@ from finecal.options.declare import Declaration, Function, Group, Kind, declared
 from finecal.options.reading import parse_columns
 
 _RENAMED = {"columns": "--column", "every_row": "--all"}
-_MENTION = re.compile(r"`([a-z][a-z_]*)(?:=([^`]+))?`")
+_MENTION = re.compile(r"`([a-z][a-z0-9_]*)(?:=([^`]+))?`")
 _FORMS: dict[Kind, tuple[type, Callable[[str], float] | None, str | None]] = {
     "path": (str, None, "FILE"),
     "weighted path": (str, None, "FILE"),

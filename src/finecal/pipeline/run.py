@@ -12,7 +12,7 @@ from finecal.pipeline.assembly import assemble, describe_run, fingerprint_of
 from finecal.pipeline.context import Context, Progress, no_progress
 from finecal.pipeline.estimates import estimate
 from finecal.pipeline.fitting import fit_loci
-from finecal.pipeline.gwas import read_gwas
+from finecal.pipeline.gwas import Gwas, read_gwas
 from finecal.pipeline.inputs import Inputs, for_species, open_inputs
 from finecal.pipeline.loci import find_loci, split_loci
 from finecal.pipeline.references import line_up
@@ -71,15 +71,16 @@ def run(
     inputs = open_inputs(sources, asked, context)
     claim = nullcontext() if out is None else Folder(out, file_names(report), inputs.files())
     with one_blas_thread(), claim as folder:
-        result = analyse(inputs, asked, context, folder)
+        result = analyse(inputs, read_gwas(inputs, asked, context), asked, context, folder)
         if folder:
             progress("Writing", 0, None)
             folder.publish(result.record, result.files(report))
     return result
 
 
-def analyse(inputs: Inputs, options: RunOptions, context: Context, folder: Folder | None) -> Result:
-    gwas = read_gwas(inputs, options, context)
+def analyse(
+    inputs: Inputs, gwas: Gwas, options: RunOptions, context: Context, folder: Folder | None
+) -> Result:
     inputs = for_species(inputs, gwas.species, options, context)
     survey = survey_file(gwas, options.model, bool(inputs.panels), context)
     loci = find_loci(gwas, survey, inputs.regions, context)
