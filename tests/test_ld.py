@@ -10,14 +10,31 @@ def test_factor_gives_the_correlations(locus):
     assert np.allclose(locus.ld.matrix(), np.corrcoef(locus.genotypes), atol=1e-5)
 
 
-@pytest.mark.parametrize("code", [np.nan, -9, -1])
-def test_missing_genotypes_take_the_mean(locus, code):
-    genotypes = locus.genotypes[:30].astype(float if np.isnan(code) else np.int8)
+@pytest.mark.parametrize(
+    ("code", "kind", "most"),
+    [(np.nan, float, 2), (-1, np.int8, 2), (-9, np.int8, 2), (-9, float, 2), (-127, np.float32, 2),
+     (-9, np.int8, 1), (-127, np.int8, 1), (9, int, 2), (255, np.uint8, 2)],
+)  # fmt: skip
+def test_missing_genotypes_take_the_mean(locus, code, kind, most):
+    genotypes = locus.genotypes[:30].clip(max=most).astype(kind)
+    genotypes[:, 0] = 0
     missing = np.random.default_rng(0).random(genotypes.shape) < 0.1
     means = np.ma.array(genotypes, mask=missing).mean(axis=1).data
     expected = np.corrcoef(np.where(missing, means[:, None], genotypes))
     genotypes[missing] = code
     assert np.allclose(fc.LD.from_genotypes(genotypes).matrix(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("change", [lambda g: g - 1, lambda g: g - g.mean(), lambda g: 2 * g])
+def test_centred_and_polyploid_dosages_hold_no_codes(locus, change):
+    ld = fc.LD.from_genotypes(change(locus.genotypes))
+    assert np.allclose(ld.matrix(), np.corrcoef(locus.genotypes), atol=1e-5)
+
+
+@pytest.mark.parametrize("value", [3, np.inf])
+def test_a_dosage_that_may_be_a_code_or_is_infinite_is_refused(value):
+    with pytest.raises(fc.InputError, match="`dosages`"):
+        fc.LD.from_genotypes([[0, 1, 2, value]])
 
 
 def test_constant_and_empty_variants_have_no_ld():
@@ -66,6 +83,8 @@ def test_missing_cells_are_filled_through_proxies(locus):
         (np.abs, "r²"),
         (lambda r: 4 * r, "diagonal"),
         (lambda r: r[:5], "square"),
+        (lambda r: r * np.nan, "no correlations"),
+        (lambda r: r * 0, "no correlations"),
         (
             lambda r: np.where(
                 np.abs(r) < 0.5,
@@ -97,6 +116,24 @@ def test_given_is_the_ld_of_residuals(locus):
     assert not given.known[first]
     rows = np.flatnonzero(given.known)
     assert np.allclose(given.matrix()[np.ix_(rows, rows)], np.corrcoef(residuals[rows]), atol=2e-3)
+
+
+def test_conditioning_adds_up_and_every_view_of_it_agrees(locus):
+    """A variant that is given twice, or that has no LD, takes nothing more away."""
+    first, second = locus.causal
+    genotypes = np.vstack([locus.genotypes, np.zeros(300)])
+    centred, ld = genotypes - genotypes.mean(axis=1, keepdims=True), fc.LD.from_genotypes(genotypes)
+    both = centred[[first, second]].T
+    residuals = centred - (both @ np.linalg.lstsq(both, centred.T)[0]).T
+    once = ld.given(ld.factor[[first, first, 400]])
+    for twice in (once.given(once.factor[second]), once.given(ld.factor[[first, second]])):
+        kept = np.flatnonzero(twice.known)
+        assert not {first, second, 400} & set(kept)
+        r, some = np.corrcoef(residuals[kept]), kept[:9]
+        assert np.allclose(twice.take(kept).matrix(), r, atol=1e-3)
+        assert np.allclose(twice.factor[kept] @ twice.factor[kept].T, r, atol=1e-3)
+        assert np.allclose(twice.correlations(some)[:, kept], r[:9], atol=1e-3)
+        assert np.allclose(twice.form.paired(some, np.tile(some, (9, 1))), r[:9, :9], atol=1e-3)
 
 
 def test_meta_analysis_ld_and_means_match_simulated_studies(locus):

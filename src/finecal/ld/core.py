@@ -7,57 +7,107 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from finecal.arguments import as_array, checked
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.errors import counted, require
+from finecal.errors import InputError, counted, require
 from finecal.ld.calls import Genotyped, Packed, count_calls
-from finecal.ld.dosages import factor_of_dosages
-from finecal.ld.forms import Block, Factor, Form, Index
+from finecal.ld.dosages import factor_of_dosages, with_missing_as_nan
+from finecal.ld.forms import Block, Factor, Form, Index, Residual
 from finecal.ld.matrices import complete, factor_of_matrix, refuse_impossible, refuse_squares
-
-_NUMBERS_AT_ONCE = 2**20
-# With less of its variance left than this, a variant is the same as what was regressed out.
-_LEAST_LEFT = 1e-3
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class LD:
-    """Correlations between variants. Build one with `from_genotypes` or `from_matrix`."""
+    """Correlations between variants. Build one with `from_genotypes` or `from_matrix`.
+
+    Parameters
+    ----------
+    form
+        How the correlations are held.
+    known
+        Whether each variant has LD. One that does not vary has none.
+    samples
+        The people that it was measured in, which sets its error. Infinite if it is exact.
+    repairs
+        What was changed to make a matrix a valid one.
+    causal_factor
+        Rows for variants as causes, where a meta-analysis lacks them in some studies.
+
+    Examples
+    --------
+    >>> LD.from_genotypes([[0, 1, 2, 1], [1, 1, 1, 1]]).known.tolist()
+    [True, False]
+    """
 
     form: Form
     known: BoolArray
     samples: float = math.inf
-    """The people it was measured in, which sets its error. Infinite if it is exact."""
     repairs: tuple[str, ...] = ()
     causal_factor: FloatArray | None = None
-    """Rows for variants as causes, where a meta-analysis lacks them in some studies."""
-    removed: tuple[FloatArray, FloatArray] | None = None
-    """After `given`: the directions regressed out, and the scale that restores each row."""
 
     @classmethod
+    @checked
     def from_genotypes(cls, dosages: ArrayLike) -> "LD":
-        """LD from a variants × samples array. NaN, or a negative integer code, is missing."""
-        dosages = np.asarray(dosages)
+        """LD among the people of a panel.
+
+        Parameters
+        ----------
+        dosages
+            Variants × samples. A missing call counts as the variant's mean. Write it as NaN, or
+            as a code such as −1, −9, −127, 9 or 255. Where no value is above 1, −1 is a genotype.
+
+        Returns
+        -------
+        LD
+            With `samples` set to the number of columns.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> fc.LD.from_genotypes([[0, 1, 2, -9], [2, 1, 0, 1]]).matrix().round(2).tolist()
+        [[1.0, -1.0], [-1.0, 1.0]]
+        """
+        dosages = as_array("dosages", dosages, dimensions=2)
         require(
-            dosages.ndim == 2 and dosages.shape[1] > 1,
-            f"Genotypes must be variants × samples, with two samples or more, not {dosages.shape}.",
+            len(dosages) and dosages.shape[1] > 1,
+            f"`dosages` must be variants × samples, with two samples or more, not {dosages.shape}.",
         )
-        factor = np.array(dosages, dtype=np.float32, order="C")
-        if dosages.dtype.kind == "i" and dosages.max(initial=0) > 1:
-            factor[dosages < 0] = np.nan
-        return standardize(factor)[0]
+        return measure(with_missing_as_nan(dosages))[0]
 
     @classmethod
+    @checked
     def from_matrix(cls, r: ArrayLike, *, samples: float | None = None) -> "LD":
-        """LD from signed correlations, measured in `samples` people.
+        """LD from a matrix of correlations.
 
         Missing cells and slightly negative eigenvalues are repaired, and listed in `repairs`.
+
+        Parameters
+        ----------
+        r
+            Signed correlations, or one triangle of them. A matrix of r² is refused.
+        samples
+            The people that they were measured in. By default, they are taken to be exact.
+
+        Returns
+        -------
+        LD
+            In which a variant whose row is all NaN has no LD.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> fc.LD.from_matrix([[1, -0.5], [-0.5, 1]], samples=500)
+        LD(2 variants, samples=500)
         """
         matrix = np.array(r, dtype=np.float64, order="C")
         require(
             matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0,
             f"An LD matrix must be square, not {matrix.shape}.",
         )
+        require(samples is None or samples > 1, "`samples` must be a number of people, above 1.")
+        require(not np.isinf(matrix).any(), "The LD matrix has infinite values.")
         known, filled = complete(matrix)
+        require(known.any(), "The LD matrix holds no correlations: every row is missing or zero.")
         refuse_squares(matrix[np.ix_(known, known)])
         factor, repaired = factor_of_matrix(matrix)
         return cls(Factor(factor), known, samples or math.inf, (*filled, *repaired))
@@ -102,36 +152,37 @@ class LD:
     @property
     def factor(self) -> FloatArray:
         """X with R = X Xᵀ: a row of unit length for each variant, or of zeros if it has no LD."""
-        return self.form.factor() if self.removed is None else self.rows(slice(None))
+        return self.form.factor()
 
     def rows(self, variants: Index) -> FloatArray:
         """These variants' rows of the factor."""
-        rows = self.form.factor()[variants]
-        if self.removed is None:
-            return rows
-        basis, scale = self.removed
-        rows = rows if rows.flags.owndata else rows.copy()
-        # In place and a few at a time, since with a large panel they fill much of the memory.
-        for part in np.array_split(np.atleast_2d(rows), rows.size // _NUMBERS_AT_ONCE + 1):
-            part -= (part @ basis.T) @ basis
-        rows *= scale[variants, None]
-        return rows
-
-    def mixed(self, variants: IntArray, weights: FloatArray) -> FloatArray:
-        """The weighted sum of these variants' rows, without a copy of them all."""
-        step = _NUMBERS_AT_ONCE // self.form.factor().shape[1] + 1
-        parts = (slice(start, start + step) for start in range(0, len(variants), step))
-        return np.sum([weights[p].astype(np.float32) @ self.rows(variants[p]) for p in parts], 0)
+        form = self.form
+        return form.rows(variants) if isinstance(form, Residual) else form.factor()[variants]
 
     def between(self, rows: Index, columns: Index) -> FloatArray:
         """A block of R."""
-        if self.removed is None:
-            return self.form.between(rows, columns)
-        return self.rows(rows) @ self.form.factor()[columns].T * self.removed[1][columns]
+        return self.form.between(rows, columns)
 
     def correlations(self, variants: Index) -> FloatArray:
-        """These variants' rows of R."""
-        return self.between(variants, slice(None))
+        """Some variants' correlations with every variant, without making the whole matrix.
+
+        Parameters
+        ----------
+        variants
+            One variant's number, a list of them, a mask or a slice.
+
+        Returns
+        -------
+        numpy.ndarray
+            Their rows of the matrix.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> fc.LD.from_matrix([[1, -0.5], [-0.5, 1]]).correlations(0).round(2).tolist()
+        [1.0, -0.5]
+        """
+        return self.between(self._numbers(variants), slice(None))
 
     def columns(self, causal: IntArray) -> FloatArray:
         """For each of these causes, every variant's expected z per unit of the cause's own."""
@@ -140,29 +191,92 @@ class LD:
         return self.causal_factor[causal] @ self.factor.T
 
     def matrix(self) -> FloatArray:
-        return self.correlations(slice(None))
+        """All the correlations.
 
-    def take(self, variants: IntArray, signs: ArrayLike | None = None) -> "LD":
-        """These variants in this order. A sign of -1 swaps the alleles; 0 makes LD unknown."""
-        scales = (
-            np.ones(len(variants), np.float32) if signs is None else np.asarray(signs, np.float32)
+        Returns
+        -------
+        numpy.ndarray
+            Variants × variants, with zeros for a variant that has no LD.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> fc.LD.from_genotypes([[0, 1, 2], [0, 0, 0]]).matrix().round(2).tolist()
+        [[1.0, 0.0], [0.0, 0.0]]
+        """
+        return self.between(slice(None), slice(None))
+
+    def take(self, variants: Index, signs: ArrayLike | None = None) -> "LD":
+        """The LD of some variants.
+
+        Parameters
+        ----------
+        variants
+            Their numbers in the order that is wanted, a mask or a slice.
+        signs
+            For each, 1, or −1 to count its other allele, or 0 to leave it without LD.
+
+        Returns
+        -------
+        LD
+            Of those variants.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> ld = fc.LD.from_matrix([[1, -0.5], [-0.5, 1]])
+        >>> ld.take([1, 0], [1, -1]).correlations(0).round(2).tolist()
+        [1.0, 0.5]
+        """
+        variants = np.atleast_1d(self._numbers(variants))
+        signs = np.ones(len(variants)) if signs is None else signs
+        signs = as_array("signs", signs, dimensions=1, length=len(variants))
+        require(((np.abs(signs) == 1) | (signs == 0)).all(), "`signs` must each be 1, −1 or 0.")
+        scales, causal = signs.astype(np.float32), self.causal_factor
+        return replace(
+            self,
+            form=self.form.take(variants, scales),
+            known=self.known[variants] & (scales != 0),
+            causal_factor=None if causal is None else causal[variants] * scales[:, None],
         )
-        form = self.form.take(variants, scales) if self.removed is None else None
-        form = form or Factor(self.rows(variants) * scales[:, None])
-        causal = self.causal_factor
-        causal = None if causal is None else causal[variants] * scales[:, None]
-        known = self.known[variants] & (scales != 0)
-        return replace(self, form=form, known=known, causal_factor=causal, removed=None)
 
-    def given(self, directions: FloatArray) -> "LD":
-        """LD of what is left when these mixes of rows are regressed out. Nothing is copied."""
-        if self.removed is not None:
-            directions = np.vstack([self.removed[0], directions])
-        basis = np.ascontiguousarray(np.linalg.qr(directions.T)[0].T, dtype=np.float32)
-        left = 1 - np.square(self.form.factor() @ basis.T).sum(axis=1)
-        known = self.known & (left > _LEAST_LEFT)
-        scale = known / np.sqrt(np.maximum(left, _LEAST_LEFT))
-        return replace(self, known=known, causal_factor=None, removed=(basis, scale))
+    def given(self, directions: ArrayLike) -> "LD":
+        """The LD that is left when some variants are regressed out, as well as any earlier ones.
+
+        Parameters
+        ----------
+        directions
+            Those variants' rows of `factor`, or weighted sums of rows.
+
+        Returns
+        -------
+        LD
+            In which those variants, and their perfect proxies, have no LD.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> ld = fc.LD.from_matrix([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]])
+        >>> ld.given(ld.factor[[0]]).known.tolist()
+        [False, True, True]
+        """
+        rows = np.atleast_2d(as_array("directions", directions, finite=True))
+        width = self.rows(slice(0)).shape[1]
+        require(
+            rows.shape[1:] == (width,) and np.abs(rows).max(initial=0) < 1e9,
+            f"`directions` must be rows of `factor`, which have {width:,} numbers each.",
+        )
+        form = Residual.of(self.form, rows.astype(np.float32))
+        return replace(self, form=form, known=self.known & (form.scale > 0), causal_factor=None)
+
+    def _numbers(self, variants: Index) -> IntArray:
+        try:
+            numbers = np.asarray(np.arange(len(self))[variants])
+            if numbers.ndim <= 1:
+                return numbers
+        except (IndexError, TypeError, ValueError, OverflowError):
+            pass
+        raise InputError(f"`variants` must be whole numbers below {len(self):,}, or a mask.")
 
 
 def standardize(dosages: FloatArray) -> tuple[LD, FloatArray, FloatArray]:

@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from finecal.arrays import FloatArray
+from finecal.errors import require
 from finecal.jit import kernel
 from finecal.ld.matrices import pivoted_cholesky, unit_rows
 from finecal.parallel import one_blas_thread
@@ -14,6 +16,30 @@ MOST_DOSAGES = 10**9
 # Factoring costs variants² × samples, which pays only for a small locus in a large panel.
 _SAMPLES_PER_VARIANT_TO_FACTOR, _MOST_VARIANTS_TO_FACTOR = 8, 300
 _SAMPLES_PER_CHUNK = 4096
+# PLINK's and bed-reader's codes for a missing call, and the least such code above 2: EIGENSTRAT's.
+_MISSING_CODES, _LEAST_HIGH_CODE = (-9, -127), 9
+
+
+def with_missing_as_nan(dosages: NDArray[np.generic]) -> FloatArray:
+    """A float32 copy. Dosages that are centred, or are of a polyploid, stay as they are."""
+    with np.errstate(over="ignore"):
+        values = np.array(dosages, dtype=np.float32, order="C")
+    odd = np.unique(values[(values < 0) | (values > 2)])
+    require(np.abs(odd).max(initial=0) < 1e9, "`dosages` has infinite or impossible values.")
+    below, above = odd[odd < 0], odd[odd > 0]
+    codes = [code for code in below if code in _MISSING_CODES or not (below % 1).any()]
+    if -1 in codes and not ((values > 1) & (values <= 2)).any():  # The coding −1, 0 and 1.
+        codes.remove(-1)
+    require(
+        above.tolist() != [3],
+        "`dosages` has the value 3, which may stand for a missing call. Write NaN for those, or "
+        "divide a triploid's dosages by 3.",
+    )
+    if len(above) == 1 and above[0] >= _LEAST_HIGH_CODE:
+        codes.append(above[0])
+    for code in codes:
+        values[values == code] = np.nan
+    return values
 
 
 def factor_of_dosages(dosages: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

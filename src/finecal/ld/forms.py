@@ -7,9 +7,15 @@ import numpy as np
 
 from finecal.arrays import FloatArray, IntArray
 from finecal.jit import kernel
-from finecal.ld.matrices import factor_of_matrix
+from finecal.ld.matrices import factor_of_matrix, unit_rows
 
 Index = int | IntArray | slice
+
+_NUMBERS_AT_ONCE = 2**20
+# With less of its variance left than this, a variant is the same as what was regressed out.
+_LEAST_LEFT = 1e-3
+# A direction that is this close to the span of the others adds only rounding error to it.
+_LEAST_NEW = 1e-4
 
 
 class Form(Protocol):
@@ -72,6 +78,46 @@ class Block:
 
     def take(self, variants: IntArray, signs: FloatArray) -> "Block":
         return Block(self.matrix, self.places[variants], self.signs[variants] * signs)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Residual:
+    """What is left of another form when some directions are regressed out. Nothing is copied."""
+
+    whole: Form
+    basis: FloatArray
+    scale: FloatArray
+    """What restores each row to unit length, or 0 where nothing is left of it."""
+
+    @classmethod
+    def of(cls, form: Form, directions: FloatArray) -> "Residual":
+        if isinstance(form, Residual):
+            form, directions = form.whole, np.vstack([form.basis, directions])
+        _, sizes, axes = np.linalg.svd(unit_rows(directions.copy()), full_matrices=False)
+        basis, factor = np.ascontiguousarray(axes[sizes > _LEAST_NEW]), form.factor()
+        left = np.einsum("ij,ij->i", factor, factor) - np.square(factor @ basis.T).sum(axis=1)
+        return cls(form, basis, (left > _LEAST_LEFT) / np.sqrt(np.maximum(left, _LEAST_LEFT)))
+
+    def rows(self, variants: Index) -> FloatArray:
+        rows = self.whole.factor()[variants]
+        rows = rows if rows.flags.owndata else rows.copy()
+        # In place and a few at a time, since with a large panel they fill much of the memory.
+        for part in np.array_split(np.atleast_2d(rows), rows.size // _NUMBERS_AT_ONCE + 1):
+            part -= (part @ self.basis.T) @ self.basis
+        rows *= self.scale[variants, None]
+        return rows
+
+    def factor(self) -> FloatArray:
+        return self.rows(slice(None))
+
+    def between(self, rows: Index, columns: Index) -> FloatArray:
+        return self.rows(rows) @ self.whole.factor()[columns].T * self.scale[columns]
+
+    def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
+        return _products(self.factor(), variants, partners)
+
+    def take(self, variants: IntArray, signs: FloatArray) -> Factor:
+        return Factor(self.rows(variants) * signs[:, None])
 
 
 @kernel
