@@ -4,7 +4,9 @@ A biobank's genotypes then take a sixteenth of the memory that floats would, and
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 from numba import types
@@ -128,10 +130,12 @@ def _fixed(codes: IntArray) -> IntArray:
     return view
 
 
-@intrinsic
-def _ones(context, word):  # type: ignore[no-untyped-def]
-    """The number of bits that are set: one instruction, which the compiler can vectorise."""
+def _population_count(context: object, word: object) -> tuple[object, object]:
     return types.int64(types.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+_ones = cast(Callable[[np.integer], int], intrinsic(_population_count))
+"""In a kernel, the number of bits that are set: one instruction, which can be vectorised."""
 
 
 @kernel

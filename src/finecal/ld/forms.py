@@ -92,7 +92,7 @@ class Residual:
     @classmethod
     def of(cls, form: Form, directions: FloatArray) -> "Residual":
         if isinstance(form, Residual):
-            form, directions = form.whole, np.vstack([form.basis, directions])
+            directions, form = np.vstack([form.basis, directions]), form.whole
         _, sizes, axes = np.linalg.svd(unit_rows(directions.copy()), full_matrices=False)
         basis, factor = np.ascontiguousarray(axes[sizes > _LEAST_NEW]), form.factor()
         left = np.einsum("ij,ij->i", factor, factor) - np.square(factor @ basis.T).sum(axis=1)

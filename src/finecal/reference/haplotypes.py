@@ -16,6 +16,7 @@ from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.genotypes import Genotypes
 from finecal.reference.opening import open_source
 from finecal.reference.samples import choose_samples
+from finecal.reference.source import Source
 from finecal.regions import ANY_SPECIES, HUMAN, Region, RegionSet
 from finecal.sumstats.formats import NAMES
 
@@ -103,7 +104,7 @@ def _opened(path: PathLike, region: str | None) -> tuple[GenotypeFile, Region]:
     )
 
 
-def _spans(reference: Genotypes) -> list[Region]:
+def _spans(reference: Source) -> list[Region]:
     ends = [pl.col("pos").min().alias("start"), pl.col("pos").max().alias("end")]
     sites = pl.concat(variants.select("chrom", "pos") for variants in reference.variants())
     return sorted(

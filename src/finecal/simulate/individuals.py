@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import require
-from finecal.reference.source import MOST_GENOTYPES
+from finecal.ld.dosages import MOST_DOSAGES
 from finecal.simulate.association import linear_regression, logistic_regression
 from finecal.simulate.design import Study, intercept
 from finecal.simulate.population import STEPS, Population
@@ -22,8 +22,8 @@ def sample_people(
     """Observed dosages in STEPS, people × variants, and the trait (1 for a case)."""
     population.require_phase("individual-level simulation")
     require(
-        study.people * population.founders.shape[1] <= MOST_GENOTYPES,
-        f"A study of {study.people:,} people is over the limit of {MOST_GENOTYPES:,} genotypes. "
+        study.people * population.founders.shape[1] <= MOST_DOSAGES,
+        f"A study of {study.people:,} people is over the limit of {MOST_DOSAGES:,} genotypes. "
         "Simulate it at summary level.",
     )
     scores = population.pool[0][:, causal] @ effects
