@@ -27,12 +27,12 @@ def describe_signals(result: Contents) -> pl.DataFrame:
         return pl.any_horizontal(flags.list.contains(name) for name in names)
 
     coverage, level = pl.col("adjusted_coverage"), result.record["options"]["level"]
-    # Format 1 repeats the standard set in the adjusted columns where it could not adjust it.
-    adjusted = pl.col("adjusted_size").is_not_null() & (
-        coverage.is_not_null() | (not by_simulation(result.record))
+    # The adjusted columns repeat the standard set where it could not be adjusted.
+    adjusted = coverage.is_not_null() | (
+        pl.col("adjusted_size").is_not_null() & flagged("sparse") & ~flagged("ld_mismatch")
     )
     conditional = pl.Series(neglog10p_of(result.signals["z_joint"].to_numpy()), nan_to_null=True)
-    shared = pl.len().over("locus") > 1
+    shared = pl.len().over(locus_key(result.signals)) > 1
     differs = (pl.lit(conditional) - pl.col("neglog10p")).abs() > 0.05
     return result.signals.with_columns(
         flags=flags,
@@ -40,6 +40,7 @@ def describe_signals(result: Contents) -> pl.DataFrame:
         size=pl.when(adjusted).then("adjusted_size").otherwise("standard_size"),
         unresolved=flagged(*UNRESOLVED),
         short=coverage.is_not_null() & (flagged("capped") | (coverage < level - _ROUNDING)),
+        sampled=adjusted & ~flagged("mhc", "no_signs") & (not is_first_model(result.record)),
         shared=shared,
         neglog10p_conditional=pl.when(shared | (flagged("weak") & differs)).then(conditional),
     )
@@ -47,7 +48,7 @@ def describe_signals(result: Contents) -> pl.DataFrame:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """Counts of signals. Sizes leave out the unresolved ones."""
+    """Counts of signals. Sizes leave out the unresolved ones, and `small` those that fall short."""
 
     signals: int
     loci: int
@@ -56,6 +57,7 @@ class Findings:
     median_size: float | None
     unresolved: int
     adjusted: int
+    sampled: int
     checked: int
     short: int
     shrinkage: float | None
@@ -63,20 +65,27 @@ class Findings:
 
     @classmethod
     def of(cls, described: pl.DataFrame) -> Self:
-        sizes = described.filter(~pl.col("unresolved"))["size"].drop_nulls().to_numpy()
+        sized = described.filter(~pl.col("unresolved")).drop_nulls("size")
+        sizes = sized["size"].to_numpy()
         kept = (pl.col("beta_corrected") / pl.col("beta")).filter(pl.col("beta") != 0)
         return cls(
             signals=len(described),
             loci=described["locus"].n_unique(),
             sized=len(sizes),
-            small=int((sizes < SMALL_SET).sum()),
+            small=len(sized.filter(pl.col("size") < SMALL_SET, ~pl.col("short"))),
             median_size=float(np.median(sizes)) if len(sizes) else None,
             unresolved=int(described["unresolved"].sum()),
             adjusted=int(described["adjusted"].sum()),
+            sampled=int(described["sampled"].sum()),
             checked=described["adjusted_coverage"].count(),
             short=int(described["short"].sum()),
             shrinkage=described.select((1 - kept).median()).item(),
         )
+
+
+def locus_key(signals: pl.DataFrame) -> list[str]:
+    """The columns that the signals of one fit have in common."""
+    return [name for name in ("trait", "locus") if name in signals]
 
 
 def by_simulation(record: Record) -> bool:
@@ -92,6 +101,15 @@ def is_first_model(record: Record) -> bool:
 def file_name(path: str) -> str:
     """A page is sent to others, who need not learn where the files were kept."""
     return Path(path).name
+
+
+def study_names(result: Contents) -> pl.Expr:
+    """The studies' file names, or their numbers too where two files have one name."""
+    paths = result.studies["study"].unique(maintain_order=True).to_list()
+    names = [file_name(path) for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    return pl.col("study").replace(dict(zip(paths, names, strict=True)))
 
 
 def percent(share: float) -> str:

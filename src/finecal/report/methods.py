@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from finecal.errors import counted
-from finecal.report.findings import Findings, file_name, is_first_model, percent
+from finecal.report.findings import Findings, by_simulation, file_name, is_first_model, percent
 from finecal.results.provenance import Record
 
 # Each citation as the paragraph writes it, and its reference.
@@ -19,7 +19,7 @@ _REFERENCES = {
     "J R Stat Soc B 82:1273–1300.",
     "Zou et al. 2022": "Zou Y, Carbonetto P, Wang G, Stephens M (2022). PLoS Genet 18:e1010299.",
 }
-CORRECTIONS = {
+_CORRECTIONS = {
     "mixture": "their posterior mean under a mixture of normal distributions fitted to all "
     "variants (Stephens 2017)",
     "mixture_truncated": "their posterior mean under a mixture of normal distributions (Stephens "
@@ -33,9 +33,11 @@ _HUTCHINSON = "(Hutchinson, Watson and Wallace 2020)"
 
 
 def methods_paragraph(record: Record, found: Findings) -> str:
-    sentences = [*_input(record), _loci(record)]
+    program = f"finecal {record['version']} (seed {record['seed']})"
+    sentences = [f"Summary statistics were analysed with {program}.", *derivations(record)]
+    sentences += [*_pooling(record), _loci(record)]
     if found.signals:
-        sentences += [*_panels(record), *_simulated_model(record, found), *_annotations(record)]
+        sentences += [*ld_source(record), *_model(record, found), *_annotations(record)]
         sentences += [*_outcome(record, found), *_effects(record, found)]
     return " ".join(sentences)
 
@@ -53,20 +55,28 @@ def _for_each(record: Record, option: str, count: int) -> list[object]:
     )
 
 
-def _input(record: Record) -> Iterator[str]:
-    files = record["sumstats"]
-    yield (
-        f"Summary statistics were analysed with finecal {record['version']} "
-        f"(seed {record['seed']})."
-    )
-    derivations: dict[str, list[str]] = {}
+def derivations(record: Record) -> Iterator[str]:
+    """What the files lacked, and how it was worked out."""
+    files, lacking = record["sumstats"], dict[str, list[str]]()
     for file, cases in zip(files, _for_each(record, "cases", len(files)), strict=True):
         if derived := _derived(set(file["columns"]), bool(cases)):
-            derivations.setdefault(derived, []).append(file_name(file["file"]))
-    for derived, names in derivations.items():
+            lacking.setdefault(derived, []).append(file_name(file["file"]))
+    for derived, names in lacking.items():
         yield f"{'The file' if len(files) == 1 else ' and '.join(names)} {derived}."
-    if len(files) > 1:
-        yield f"The {len(files)} studies were combined by fixed-effects meta-analysis."
+    if record.get("from_panel", {}).get("frequencies"):
+        yield "Allele frequencies that were not given came from the LD panel."
+
+
+def _pooling(record: Record) -> Iterator[str]:
+    if (count := len(record["sumstats"])) == 1:
+        return
+    pooling = record.get("pooling") or {}
+    how = {"beta": " of their effects", "z": " of their z-scores"}.get(
+        pooling.get("pooled", ""), ""
+    )
+    shared = any(pair["allowed_for"] for pair in pooling.get("overlap", ()))
+    overlap = ", allowing for the people that they share" if shared else ""
+    yield f"The {count} studies were combined by fixed-effects meta-analysis{how}{overlap}."
 
 
 def _derived(keys: set[str], has_cases: bool) -> str | None:
@@ -114,7 +124,7 @@ def panel_names(record: Record) -> list[str]:
     return names
 
 
-def _panels(record: Record) -> Iterator[str]:
+def ld_source(record: Record) -> Iterator[str]:
     if names := panel_names(record):
         yield f"LD came from {' and '.join(names)}."
 
@@ -128,25 +138,91 @@ def _annotations(record: Record) -> Iterator[str]:
         yield f"{text}."
 
 
-def _simulated_model(record: Record, found: Findings) -> Iterator[str]:
-    options, level = record["options"], percent(record["options"]["level"])
-    prior = f"of {options['prior_sd']:g}" if options["prior_sd"] else "estimated for each signal"
-    yield f"Posterior probabilities came from {_WAKEFIELD}, with a prior SD {prior}."
-    if not found.checked:
+def _model(record: Record, found: Findings) -> Iterator[str]:
+    if found.sampled:
+        yield from _sampled_model(record)
+    if found.sampled and not by_simulation(record):
+        yield from _sets_from_posterior(record)
+    elif found.adjusted and by_simulation(record):
+        yield from _sets_from_repeats(record)
+    else:
         yield (
-            f"Each locus was taken to have one causal variant, and its {level} credible set is "
-            "the shortest run of top variants with that much mass."
+            "Each locus was taken to have one causal variant, and posterior probabilities came "
+            f"from {_wakefield(record)}."
         )
-        return
-    if options["max_signals"] > 1:
+        level = percent(record["options"]["level"])
+        yield f"A {level} credible set is the fewest variants with that much probability."
+        if found.adjusted:
+            yield "Its adjusted form also takes in panel variants that were not tested."
+    if found.sampled and (others := found.signals - found.sampled):
+        yield (
+            f"For {others:,} of {counted(found.signals, 'signal')}, the panel could not be used "
+            "in this way, and a single causal variant was assumed."
+        )
+
+
+def _wakefield(record: Record) -> str:
+    sd = record["options"]["prior_sd"]
+    return f"{_WAKEFIELD}, with a prior SD {f'of {sd:g}' if sd else 'estimated for each signal'}"
+
+
+def _sampled_model(record: Record) -> Iterator[str]:
+    options, prior = record["options"], record["estimates"]["prior"]
+    yield (
+        "Every variant in the summary statistics or the panel was a candidate, and those with no "
+        "statistics were predicted from their tested proxies."
+    )
+    if wrong := sum(count for why, count in record["excluded"].items() if "contradicts" in why):
+        rows = counted(wrong, "row")
+        yield f"Statistics that their proxies contradicted were set aside ({rows})."
+    sd = options["prior_sd"]
+    sizes = f"a normal distribution with SD {sd:g}" if sd else "a mixture of normal distributions"
+    origin = (
+        "was learned from the summary statistics" if prior["learned"] else "is built into finecal"
+    )
+    yield (
+        f"The prior, which {origin}, had {prior['causes_per_mb']:.2g} causal variants per Mb, "
+        f"with effects from {sizes}."
+    )
+    if round(prior["inflation"], 2) != 1:
+        yield f"χ² statistics were divided by their estimated inflation, {prior['inflation']:.2f}."
+    outside = not all(panel["in_sample"] for panel in record["panels"])
+    yield (
+        "The posterior over each locus’s causal variants was sampled by Gibbs sampling"
+        f"{', allowing for the panel’s error in LD' if outside else ''}, from a stepwise fit that "
+        f"named at most {counted(options['max_signals'], 'signal')}."
+    )
+
+
+def _sets_from_posterior(record: Record) -> Iterator[str]:
+    level = percent(record["options"]["level"])
+    ranked = " when ranked by their Bayes factors" * (record["options"]["max_signals"] == 1)
+    yield (
+        f"A signal’s adjusted set is the fewest variants{ranked} that hold a causal one with a "
+        f"posterior probability of {level}."
+    )
+    yield (
+        f"Its standard set is the {level} credible set of the tested variants, given the locus’s "
+        f"other signals, from {_wakefield(record)}."
+    )
+    yield (
+        f"The coverage of either set {_HUTCHINSON} is the posterior probability that it holds a "
+        "causal variant."
+    )
+
+
+def _sets_from_repeats(record: Record) -> Iterator[str]:
+    options = record["options"]
+    yield f"Each signal’s probabilities came from {_wakefield(record)}."
+    if is_first_model(record) and options["max_signals"] > 1:
         yield (
             f"Up to {options['max_signals']} signals in each locus were separated with a sum of "
             "single effects (Wang et al. 2020; Zou et al. 2022), allowing for the panel’s size."
         )
     yield (
-        f"The coverage of {level} credible sets was estimated from {options['replicates']:,} "
-        f"simulated repeats of the study, and each set was adjusted toward that level "
-        f"{_HUTCHINSON}."
+        f"The coverage of {percent(options['level'])} credible sets was estimated from "
+        f"{options['replicates']:,} simulated repeats of the study, and each set was adjusted "
+        f"toward that level {_HUTCHINSON}."
     )
     if options["coverage_model"] == "selection":
         tau = record["estimates"].get("background")
@@ -165,13 +241,18 @@ def _outcome(record: Record, found: Findings) -> Iterator[str]:
             f"Around {found.unresolved:,} {of_all}, too few variants were available to fine-map: "
             "those sets assume that the cause is among them, and may well miss it."
         )
+    if any(file.get("species") == "other" for file in record["sumstats"]):
+        yield "The sets assume that the causal variant is among the candidates."
 
 
 def _effects(record: Record, found: Findings) -> Iterator[str]:
     if found.shrinkage is None:
         return
     name = record["estimates"]["effect_correction"]
-    how = CORRECTIONS.get(name, "their posterior mean")
+    how = _CORRECTIONS.get(name, "their posterior mean")
     if name == "mixture" and is_first_model(record):
         how += ", with an allowance for the lead being the best of its neighbours"
+    if found.sampled:
+        others = f" or, where that was not sampled, by {how}" * (found.sampled < found.signals)
+        how = f"their mean under the locus’s posterior{others}"
     yield f"Effects were corrected for the winner’s curse by {how}."

@@ -13,7 +13,7 @@ from finecal.errors import require
 from finecal.finemap.flags import FLAGS
 from finecal.io.files import PathLike, replacing
 from finecal.report.columns import COLUMNS
-from finecal.report.findings import Findings, describe_signals, file_name, p_text
+from finecal.report.findings import Findings, describe_signals, p_text, study_names
 from finecal.report.methods import methods_paragraph, references
 from finecal.results.contents import Contents
 from finecal.results.derived import with_derived
@@ -86,10 +86,8 @@ def _sheets(result: Contents, signals: pl.DataFrame) -> dict[str, pl.DataFrame]:
         "shortlist": result.shortlist.with_row_index("rank", 1),
     }
     if len(result.studies):
-        names = {study: file_name(study) for study in result.studies["study"].unique()}
-        distinct = names if len(set(names.values())) == len(names) else {}
         top = signals.select("signal", "id", "effect_allele", "other_allele")
-        tables["studies"] = result.studies.with_columns(pl.col("study").replace(distinct)).join(
+        tables["studies"] = result.studies.with_columns(study_names(result)).join(
             top, on="signal", maintain_order="left"
         )
     yes_or_no = pl.col(pl.Boolean).replace_strict({True: "yes", False: "no"}, default=None)

@@ -1,0 +1,54 @@
+"""A run's findings in a few sentences, for the page, a notebook and the terminal."""
+
+from collections.abc import Iterator
+
+from finecal.errors import counted
+from finecal.report.findings import Findings, percent
+from finecal.results.provenance import Record
+
+
+def resolution(found: Findings) -> Iterator[str]:
+    """How small the sets are. Nothing is claimed for a signal whose cause may be no candidate."""
+    if found.signals == found.sized == 1:
+        yield f"Its set has {counted(int(found.median_size or 0), 'variant')}."
+    elif found.sized:
+        small = counted(found.small, "signal") if found.small else "No signal"
+        yield f"{small} {'is' if found.small < 2 else 'are'} resolved to fewer than ten variants."
+    if found.unresolved:
+        around = "it" if found.signals == 1 else _some(found.unresolved, found.signals)
+        sets = "its set" if found.unresolved == 1 else "their sets"
+        yield f"Too few variants are known around {around}, so {sets} may well miss the cause."
+
+
+def coverage(record: Record, found: Findings) -> Iterator[str]:
+    """How many sets reached their level, fell short, or could not be checked."""
+    level, total = percent(record["options"]["level"]), found.signals
+
+    def where(count: int) -> str:
+        return "" if total == 1 else f" for {_some(count, total)}"
+
+    if reached := found.checked - found.short:
+        yield f"The adjusted set reaches {level} coverage{where(reached)}."
+    if found.short:
+        subject = "It" if reached else "The adjusted set"
+        yield f"{subject} falls short of {level}{where(found.short)}."
+    if not record["panels"]:
+        yield "With no LD panel, each locus has one standard set, and its coverage is unknown."
+    elif found.checked < total:
+        yield f"Coverage is unknown{where(total - found.checked)}."
+
+
+def typical(found: Findings) -> Iterator[str]:
+    if found.sized > 1 and found.median_size is not None:
+        size = f"{found.median_size:,.1f}".removesuffix(".0")
+        among = " of those that could be fine-mapped" * bool(found.unresolved)
+        yield f"The median set{among} has {size} variant{'s' * (size != '1')}."
+    if found.shrinkage is not None and found.shrinkage >= 0.005:
+        effect = "effect" if found.signals == 1 else "typical effect"
+        yield f"Correcting for the winner’s curse takes {found.shrinkage:.0%} off the {effect}."
+
+
+def _some(count: int, total: int) -> str:
+    if count < total:
+        return f"{count:,} of the {total:,} signals"
+    return "both signals" if total == 2 else f"all {total:,} signals"
