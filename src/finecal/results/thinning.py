@@ -29,6 +29,23 @@ def thin_locus(
     return np.union1d(np.unique(cell, return_index=True)[1], keep)
 
 
+def thin_signals(points: pl.DataFrame, keep: pl.DataFrame, coarseness: float = 1) -> pl.DataFrame:
+    """The same for many signals, in cells that are so many times larger each way.
+
+    `points` has `signal`, `pos`, `neglog10p` and `r2`, and `keep` the first two.
+    """
+    across, up = (cells / coarseness for cells in _LOCUS_CELLS)
+    pos, height = pl.col("pos"), pl.col("neglog10p")
+    x = ((pos - pos.min()) / (pos.max() - pos.min() + 1) * across).over("signal").cast(pl.Int64)
+    y = (height / (height.max() + 1e-9) * up).over("signal").cast(pl.Int64)
+    colour = pl.sum_horizontal(pl.col("r2") >= edge for edge in (0, *R2_STEPS))
+    cell = ((pl.col("signal") * 256 + x) * 256 + y) * 8 + colour
+    site = pl.col("signal") * 2**32 + pos
+    return points.filter(
+        cell.is_first_distinct() | site.is_in(keep.select(site).to_series().implode())
+    )
+
+
 def manhattan_points(light: pl.DataFrame, spans: Mapping[str, tuple[int, int]]) -> pl.DataFrame:
     """One variant in each cell, from a frame of `chrom`, `pos` and `size` of z."""
     across, up = _GENOME_CELLS
