@@ -1,140 +1,102 @@
+"""The page as a whole: it is drawn, fits its screen or paper, and can be worked by keyboard."""
+
 import shutil
+from pathlib import Path
 
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
 import finecal as fc
 from tests.builders import PANEL
+from tests.report.reading import as_table, downloaded, opened, signals_shown, table_of
 
 HOSTILE = "</script><b>bold</b>"
+FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"
+PHONE, A4 = 360, 700
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-background-networking"]
-        )
-        yield chromium
-        chromium.close()
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a folder's page. Any request for another file, and any complaint, fails the test."""
-    faults, pages = [], []
-
-    def open_page(folder, width=1280):
-        page, address = (
-            browser.new_page(viewport={"width": width, "height": 800}),
-            (folder / "report.html").as_uri(),
-        )
-        page.on(
-            "request",
-            lambda request: (
-                request.url == address
-                or request.url.startswith(("data:", "blob:"))
-                or faults.append(request.url)
+@pytest.mark.parametrize("case", ["genome", "no signal", "no signs", "format 1"])
+def test_every_plot_is_drawn_and_nothing_overflows(visit, genome, locus, case):
+    page = visit(
+        {
+            "genome": lambda: fc.run(genome[0], ld=genome[1]),
+            "no signal": lambda: fc.run(locus.gwas((0.0,)), ld=PANEL),
+            "no signs": lambda: fc.run(
+                fc.read_sumstats(locus.gwas()).drop("beta", "z", "se"), ld=PANEL
             ),
-        )
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.goto(address)
-        page.wait_for_selector("body[data-ready]")
-        pages.append(page)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-def visible_signals(page):
-    return [
-        int(text)
-        for text in page.locator("#signal-table tbody tr:visible td:first-child").all_inner_texts()
-    ]
-
-
-def click_on(page, plot, signal):
-    """Click where a plot draws a signal."""
-    page.locator(f"#{plot}").scroll_into_view_if_needed()
-    x, y = page.evaluate(
-        """([plot, signal]) => {
-            const {view} = document.getElementById(plot), [left, top] = view.origin();
-            const box = document.querySelector(`#${plot} canvas`).getBoundingClientRect();
-            const items = (node) => (node.items ?? []).flatMap((item) => [item, ...items(item)]);
-            const mark = items(view.scenegraph().root).findLast((item) => item.datum?.signal === signal);
-            return [box.left + view.padding().left + left + mark.x, box.top + view.padding().top + top + mark.y];
-        }""",
-        [plot, signal],
+            "format 1": lambda: fc.load(FORMAT_1),
+        }[case](),
+        PHONE,
     )
-    page.mouse.move(x, y)
-    page.mouse.click(x, y)
+    assert page.locator("figure:visible").count() == page.locator(".plot > .marks").count() >= 2
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE
 
 
-def test_search_sort_and_the_link_from_the_plot(visit, example):
+def test_signals_sort_and_open_from_the_plots(visit, example):
     folder, result = example
     page = visit(folder)
-    assert "4 signals" in page.locator(".lead").inner_text()
-    member = result.variants.filter(signal=3)["id"][2]
-    for query, expected in (
-        (member.upper(), [3]),
-        ("chr20:3,800,000", [4]),
-        ("rs0", []),
-        ("", [1, 2, 3, 4]),
-    ):
-        page.fill("#search", query)
-        assert visible_signals(page) == expected
-    by_p = result.signals.sort("neglog10p")["signal"].to_list()
+    by_p = result.signals.sort("neglog10p", descending=True)["signal"].to_list()
     for expected in (by_p, by_p[::-1]):
-        page.click("#signal-table th:has-text('log')")
-        assert visible_signals(page) == expected
-    click_on(page, "manhattan", 4)
-    page.wait_for_selector("#detail[data-signal='4']")
-    assert result.signals["id"][3] in page.locator("#detail-heading").inner_text()
-    assert page.locator("#variant-table tbody tr").count() == len(result.variants.filter(signal=4))
+        page.get_by_role("button", name="P", exact=True).or_(
+            page.locator("th[aria-sort] button")
+        ).click()
+        assert signals_shown(page) == expected
+    page.locator("#manhattan [aria-label*='Signal: 3']").click()
+    assert result.signals["id"][2] in opened(page, 3)
+    page.locator("#regional [aria-label*='other signal']").first.hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(result.signals["id"][1])
+    page.locator("#regional path[aria-label*='other signal']").first.click()
+    assert result.signals["id"][1] in opened(page, 2)
 
 
-def test_hover_names_the_variant(visit, example):
+def test_focus_follows_the_open_signal(visit, example):
     page = visit(example[0])
-    page.locator("#regional").scroll_into_view_if_needed()
-    x, y = page.evaluate(
-        """() => {
-            const {view} = document.getElementById("regional"), [left, top] = view.origin();
-            const box = document.querySelector("#regional canvas").getBoundingClientRect();
-            const [{pos, neglog10p}] = view.data("top");
-            return [box.left + 5 + left + view.scale("concat_0_x")(pos), box.top + 5 + top + view.scale("concat_0_y")(neglog10p)];
-        }"""
-    )
-    page.mouse.move(x, y)
-    assert example[1].signals["id"][0] in page.locator("#vg-tooltip-element").inner_text()
+    page.locator("#signal-table th button").last.focus()
+    for key in ("Tab", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    opened(page, 3)
+    expect(page.locator("#detail-heading")).to_be_focused()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    opened(page, 4)
+    expect(page.locator("#detail-heading")).to_be_focused()  # The link to the next has gone.
+    page.locator("#back").press("Enter")
+    expect(page.locator("#signal-table tr[data-signal='4'] a")).to_be_focused()
+    for key in ("Home", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator("#previous")).to_be_focused()
 
 
-@pytest.mark.parametrize("width", [1280, 380])
-@pytest.mark.parametrize("case", ["genome", "no ld", "no signal", "no signs", "genes"])
-def test_every_plot_is_drawn_and_nothing_overflows(visit, genome, locus, tmp_path, case, width):
-    (tmp_path / "g.gtf").write_text(
-        '#!genes\nchr20\tx\tgene\t2200000\t2250000\t.\t-\t.\tgene_id "E1"; gene_name "ABC1";\n'
+def test_a_link_to_a_signal_that_does_not_exist_says_so(visit, example):
+    page = visit(example[0], link="#signal-99")
+    assert (
+        page.locator("#missing").inner_text()
+        == "There is no signal 99. This report has signals 1 to 4."
     )
-    gwas, options = {
-        "genome": (genome[0], {"ld": genome[1]}),
-        "no ld": (locus.gwas(), {}),
-        "no signal": (locus.gwas((0.0,)), {"ld": PANEL}),
-        "no signs": (fc.read_sumstats(locus.gwas()).drop("beta", "z", "se"), {"ld": PANEL}),
-        "genes": (locus.gwas(), {"ld": PANEL, "genes": tmp_path / "g.gtf"}),
-    }[case]
-    fc.run(gwas, out=tmp_path, **options)
-    page = visit(tmp_path, width)
-    assert page.locator(".plot:not([hidden])").count() == page.locator(".plot canvas").count() >= 2
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    if case == "genes":
-        assert (
-            page.evaluate("document.getElementById('regional').view.data('genes')[0].label")
-            == "ABC1←"
-        )
+    expect(page.locator("#detail")).to_be_hidden()
+    page.locator("#signal-table tr[data-signal='2']").click()
+    assert example[1].signals["id"][1] in opened(page, 2)
+    expect(page.locator("#missing")).to_be_hidden()
+    page.go_back()
+    expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_a_phone_and_paper_show_which_variants_are_in_the_set(visit, rich):
+    def right_edge(table, heading):
+        box = page.locator(f"#{table} th", has_text=heading).last.bounding_box()
+        return box["x"] + box["width"]
+
+    page = visit(rich[0], PHONE)
+    for heading in ("Adjusted set", "Standard set", "PIP"):
+        assert right_edge("variant-table", heading) < PHONE
+    assert right_edge("signal-table", "Coverage") < PHONE
+    assert page.locator("#regional svg").bounding_box()["width"] < PHONE
+    page.set_viewport_size({"width": A4, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == A4
+    hidden = "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight + 1).length"
+    assert page.locator(".scroll").evaluate_all(hidden) == 0
 
 
 def test_users_text_stays_text(visit, locus, tmp_path):
@@ -145,7 +107,10 @@ def test_users_text_stays_text(visit, locus, tmp_path):
     page = visit(tmp_path / "out")
     assert page.locator("b:has-text('bold')").all_inner_texts() == [path.name]
     assert page.locator("h1").inner_text() == path.name
-    assert HOSTILE in page.locator("#variant-table").inner_text()
+    assert {HOSTILE, "=1+1"} <= set(table_of(page, "#variant-table")["Variant"])
+    name, content = downloaded(page, "#take-all :text('Download')")
+    assert name == "_b_bold-all-sets.tsv"
+    assert "'=1+1" in as_table(content)["id"]
     assert str(tmp_path) not in (tmp_path / "out" / "report.html").read_text()
     for name in ("variants.tsv", "shortlist.tsv"):
         text = (tmp_path / "out" / name).read_text()

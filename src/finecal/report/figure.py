@@ -1,74 +1,91 @@
-"""A figure: one Vega-Lite spec that serves the page, notebooks and files."""
+"""A figure: one Vega-Lite spec that serves the page, notebooks and files.
 
+Charts are written in Altair, and hold no data. They name their tables, and read single values,
+such as an axis's range, as parameters. So a `layout` is the same in every run, and can be kept:
+importing Altair and building a page's charts would add 0.4 s to each run.
+"""
+
+from __future__ import annotations
+
+import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 import polars as pl
 
 from finecal.errors import require_choice
 from finecal.io.files import PathLike, replacing
+from finecal.report import alt
+from finecal.report.kept import kept
+from finecal.report.style import THEME
 
 Spec = dict[str, Any]
+Options = ParamSpec("Options")
 VEGA_LITE = "6.4"
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, SKY, GREEN, RED, PINK = (
-    "#0072b2",
-    "#e69f00",
-    "#56b4e9",
-    "#009e73",
-    "#d55e00",
-    "#cc79a7",
-)
-INK, GREY, PALE = "#1f2933", "#7b8794", "#c4ccd4"
-
-_THEME = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "view": {"stroke": None},
-    "axis": {
-        "labelFontSize": 11,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-        "labelColor": INK,
-        "titleColor": INK,
-        "domainColor": GREY,
-        "tickColor": GREY,
-        "grid": False,
-        "tickCount": 5,
-        "labelOverlap": True,
-        "labelSeparation": 4,
-    },
-    "axisY": {"minExtent": 34},
-    "legend": {
-        "orient": "top",
-        "labelFontSize": 11,
-        "titleFontSize": 11,
-        "titleFontWeight": "normal",
-        "titleOrient": "left",
-        "columnPadding": 7,
-        "labelOffset": 2,
-        "offset": 8,
-        "symbolOpacity": 1,
-    },
-    "point": {"filled": True, "opacity": 0.9},
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Figure:
-    """It shows itself in a notebook, and `save` writes SVG, PDF or PNG."""
+    """A plot. It shows itself in a notebook, and `save` writes it as an image.
+
+    Parameters
+    ----------
+    layout
+        A Vega-Lite spec with no data.
+    data
+        The tables that the layout names.
+    values
+        The single values that it reads as parameters.
+
+    Examples
+    --------
+    >>> import finecal as fc
+    >>> list(fc.plots.calibration([0.1, 0.9], [False, True]).data)
+    ['bins']
+    """
 
     layout: Spec
-    data: dict[str, pl.DataFrame]
+    data: Mapping[str, pl.DataFrame]
+    values: Mapping[str, object] = field(default_factory=dict)
 
     def to_dict(self) -> Spec:
-        """The whole Vega-Lite spec, which Altair can also take and restyle."""
-        datasets = {name: json.loads(frame.write_json()) for name, frame in self.data.items()}
-        return themed(self.layout) | {"datasets": datasets}
+        """The whole Vega-Lite spec, which `altair.Chart.from_dict` can take and restyle.
+
+        Returns
+        -------
+        dict
+            The layout, with its theme and data.
+
+        Examples
+        --------
+        >>> import finecal as fc
+        >>> list(fc.plots.calibration([0.1, 0.9], [False, True]).to_dict()["datasets"])
+        ['bins']
+        """
+        values = {"narrow": False, **self.values}
+        return themed(self.layout) | {
+            "datasets": {name: json.loads(rows.write_json()) for name, rows in self.data.items()},
+            "params": [{"name": name, "value": value} for name, value in values.items()],
+        }
 
     def save(self, path: PathLike) -> None:
+        """Write the figure as an image.
+
+        Parameters
+        ----------
+        path
+            A name that ends in .svg, .pdf or .png.
+
+        Examples
+        --------
+        >>> import tempfile, finecal as fc
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fc.plots.calibration([0.1, 0.9], [False, True]).save(f"{folder}/figure.svg")
+        """
         kind = Path(path).suffix.lower().lstrip(".")
         require_choice("kind of figure", kind, ("svg", "pdf", "png"))
         image = self._convert(kind, **({"scale": 3, "ppi": 72} if kind == "png" else {}))
@@ -78,7 +95,7 @@ class Figure:
     def _repr_svg_(self) -> str:
         return str(self._convert("svg"))
 
-    def _convert(self, kind: str, **options: Any) -> str | bytes:
+    def _convert(self, kind: str, **options: float) -> str | bytes:
         import vl_convert
 
         convert = getattr(vl_convert, f"vegalite_to_{kind}")
@@ -87,47 +104,28 @@ class Figure:
 
 def themed(layout: Spec) -> Spec:
     schema = f"https://vega.github.io/schema/vega-lite/v{VEGA_LITE.split('.')[0]}.json"
-    return {"$schema": schema, "config": _THEME, **layout}
+    return {"$schema": schema, "config": THEME, **layout}
 
 
-def number(field: str, title: str | None = None, **more: Any) -> Spec:
-    return {"field": field, "type": "quantitative", **({"title": title} if title else {}), **more}
+def spec_of(chart: alt.TopLevelMixin) -> Spec:
+    """The chart alone, without whatever theme the user has given Altair."""
+    return chart.to_dict(validate=False, context={"top_level": False})
 
 
-def category(field: str, colours: dict[str, str], title: str | None = None, **more: Any) -> Spec:
-    scale = {"domain": list(colours), "range": list(colours.values())}
-    return {"field": field, "type": "nominal", "title": title, "scale": scale, **more}
+def layout(build: Callable[Options, alt.TopLevelMixin]) -> Callable[Options, Spec]:
+    """Keep a chart's spec for later runs. Its options must be few, and never the user's data."""
+
+    @wraps(build)
+    def spec(*given: Options.args, **named: Options.kwargs) -> Spec:
+        key = repr((_source(), build.__module__, build.__name__, given, named))
+        name = f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
+        return json.loads(kept(name, lambda: json.dumps(spec_of(build(*given, **named)))))
+
+    return spec
 
 
-def tips(**fields: str) -> list[Spec]:
-    """Tooltips, from `field="Title"` or, for a number, `field="Title:format"`."""
-    parts = {field: text.partition(":") for field, text in fields.items()}
-    return [
-        number(field, title, format=form)
-        if form
-        else {"field": field, "type": "nominal", "title": title}
-        for field, (title, _, form) in parts.items()
-    ]
-
-
-def marks(data: str, mark: Spec, **encoding: Any) -> Spec:
-    return {"data": {"name": data}, "mark": mark, "encoding": encoding}
-
-
-def guide(data: str, **encoding: Any) -> Spec:
-    """A dashed line for reference."""
-    return marks(
-        data, {"type": "rule", "color": GREY, "strokeDash": [4, 3], "clip": True}, **encoding
-    )
-
-
-def diagonal(low: float, high: float) -> tuple[Spec, dict[str, pl.DataFrame]]:
-    """The line of equality, and its data."""
-    line = guide(
-        "diagonal", x=number("low"), y=number("low"), x2={"field": "high"}, y2={"field": "high"}
-    )
-    return line, {"diagonal": pl.DataFrame({"low": [low], "high": [high]})}
-
-
-def panel(*layers: Spec, width: int = 300, height: int = 230) -> Spec:
-    return {"layer": list(layers), "width": width, "height": height}
+@cache
+def _source() -> str:
+    """It changes with any edit to the code that layouts are written in."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -2,7 +2,7 @@
 
 from finecal.report.plots.across import corrected_effects, mass_and_coverage, set_sizes, shortlist
 from finecal.report.plots.genome import manhattan, qq
-from finecal.report.plots.signal import coverage_curve, regional
+from finecal.report.plots.signal import coverage_curve, regional, study_effects
 from finecal.report.plots.studies import calibration, effect_densities, errors_by_method, plan
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "regional",
     "set_sizes",
     "shortlist",
+    "study_effects",
 ]

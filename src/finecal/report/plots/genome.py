@@ -1,35 +1,54 @@
 """Plots of the whole GWAS."""
 
-import json
+from __future__ import annotations
+
 import math
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from finecal.regions import chromosome_order
-from finecal.report.figure import (
+from finecal.report import alt
+from finecal.report.figure import Figure, layout
+from finecal.report.style import (
     GREY,
     INK,
     ORANGE,
-    Figure,
-    Spec,
-    category,
+    P_AXIS,
+    SLATE,
+    dashed_as,
+    each,
     guide,
-    marks,
-    number,
-    panel,
-    tips,
+    layered,
+    log_ticks,
+    table,
+    value,
 )
 from finecal.results.contents import Contents
+from finecal.results.derived import variant_name
 
-P_AXIS = "−log₁₀ p"
 # Above this, one signal would flatten all the others, so the axis is compressed.
 _HIGHEST_LINEAR = 60
 
 
 def manhattan(result: Contents) -> Figure:
-    """Every variant's p along the genome, with the signals marked."""
+    """Every variant's p along the genome, with the signals marked.
+
+    Parameters
+    ----------
+    result
+        What `run` or `load` returned.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import tempfile, finecal as fc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fc.plots.manhattan(fc.example(folder, report=False)).save(f"{folder}/figure.svg")
+    """
     points = result.plots["manhattan"]
     spans = points.group_by("chrom").agg(start=pl.col("pos").min(), end=pl.col("pos").max()).rows()
     spans.sort(key=lambda span: chromosome_order(span[0]))
@@ -38,91 +57,109 @@ def manhattan(result: Contents) -> Figure:
     lengths += lengths.sum() / 300
     origins = np.zeros(1) if len(names) == 1 else lengths.cumsum() - lengths - starts / 1e6
 
-    def by_chromosome(values: Any) -> pl.Expr:
+    def by_chromosome(values: np.ndarray) -> pl.Expr:
         return pl.col("chrom").replace_strict(names.tolist(), values.tolist(), default=None)
 
     x = (by_chromosome(origins) + pl.col("pos") / 1e6).round(4)
-    axis: Spec = {"title": f"Chromosome {names[0]} (Mb)"}
-    if len(names) > 1:
-        middles = (lengths.cumsum() - lengths / 2).round(4).tolist()
-        label = f"{json.dumps(names.tolist())}[indexof({json.dumps(middles)}, datum.value)]"
-        axis = {
-            "title": "Chromosome",
-            "values": middles,
-            "labelExpr": label,
-            "ticks": False,
-            "labelPadding": 6,
-        }
-        axis |= {"labelOverlap": "greedy", "tickCount": len(middles)}
-    ends_at = [origins[0] + starts[0] / 1e6, origins[-1] + ends[-1] / 1e6]
-    along = number(
-        "x", axis=axis, scale={"domain": ends_at, "nice": False, "zero": False, "padding": 8}
-    )
-    threshold = -math.log10(result.record["options"]["alpha"])
-    height = _p_axis("y", max(points["neglog10p"].to_numpy().max(), threshold))
-    shade = category("band", {"a": "#52606d", "b": "#9aa5b1"}, legend=None)
-    signal_mark = {
-        "type": "point",
-        "shape": "diamond",
-        "size": 90,
-        "color": ORANGE,
-        "stroke": INK,
-        "strokeWidth": 0.7,
-        "cursor": "pointer",
-    }
-    layout = panel(
-        marks(
-            "variants",
-            {"type": "circle", "size": 14, "opacity": 1, "aria": False},
-            x=along,
-            y=height,
-            color=shade,
-        ),
-        guide("threshold", y=number("y")),
-        marks(
-            "signals",
-            signal_mark,
-            x=along,
-            y=height,
-            tooltip=tips(signal="Signal", id="Top variant", locus="Locus", y=f"{P_AXIS}:.1f"),
-        ),
-        width=760,
-        height=240,
-    )
     y = pl.col("neglog10p").round(2)
+    threshold = -math.log10(result.record["options"]["alpha"])
+    highest = max(points["neglog10p"].to_numpy().max(), threshold)
     data = {
-        "variants": points.select(x=x, y=y, band=by_chromosome(np.resize(["a", "b"], len(names)))),
-        "threshold": pl.DataFrame({"y": [threshold]}),
-        "signals": result.signals.select("signal", "id", "locus", x=x, y=y),
+        "variants": points.select(x=x, y=y, band=by_chromosome(np.arange(len(names)) % 2)),
+        "signals": result.signals.select("signal", variant_name(), "locus", x=x, y=y),
     }
-    return Figure(layout, data)
+    values = _p_values(highest) | {
+        "threshold": threshold,
+        "ends": [origins[0] + starts[0] / 1e6, origins[-1] + ends[-1] / 1e6],
+        "names": names.tolist(),
+        "middles": (lengths.cumsum() - lengths / 2).round(4).tolist(),
+    }
+    options = len(names) > 1, bool(highest > _HIGHEST_LINEAR), len(result.signals) > 0
+    return Figure(_manhattan(*options), data, values)
+
+
+@layout
+def _manhattan(several: bool, compressed: bool, has_signals: bool) -> alt.LayerChart:
+    x = alt.X("x:Q", title=None).scale(domain=value("ends"), nice=False, zero=False, padding=8)
+    if several:
+        x = x.axis(
+            values=value("middles"), labelExpr="names[indexof(middles, datum.value)]",
+            tickCount=value("length(middles)"), labelOverlap="greedy", ticks=False, labelPadding=6,
+        )  # fmt: skip
+    y = _p_axis("y", P_AXIS, compressed)
+    band = alt.Color(
+        "band:N", scale=alt.Scale(domain=[0, 1], range=[SLATE, "#9aa5b1"]), legend=None
+    )
+    variants = table("variants").mark_circle(size=14, opacity=1, aria=False).encode(x, y, band)
+    signals = (
+        table("signals")
+        .transform_calculate(kind="'signal'")
+        .mark_point(size=90, fill=ORANGE, stroke=INK, strokeWidth=0.7, cursor="pointer")
+        .encode(
+            x,
+            y,
+            alt.Shape("kind:N", scale=each({"signal": "diamond"}), title=None),
+            tooltip=[
+                alt.Tooltip("signal:N", title="Signal"),
+                alt.Tooltip("id:N", title="Top variant"),
+                alt.Tooltip("locus:N", title="Locus"),
+                alt.Tooltip("y:Q", title=P_AXIS, format=".1f"),
+            ],
+        )
+    )
+    # An axis's own title cannot be a value.
+    words = "Chromosome" if several else value("'Chromosome ' + names[0] + ' (Mb)'")
+    title = alt.Title(words, orient="bottom", anchor="middle", fontSize=12, fontWeight="normal")
+    layers = [variants, guide("significance threshold", y="threshold"), *[signals] * has_signals]
+    return layered(*layers, title=title, width=760, height=220)
 
 
 def qq(result: Contents) -> Figure:
-    """Observed p-values against those expected with no effect anywhere."""
+    """Observed p-values against those expected with no effect anywhere.
+
+    Parameters
+    ----------
+    result
+        What `run` or `load` returned.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> import tempfile, finecal as fc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fc.plots.qq(fc.example(folder, report=False)).save(f"{folder}/figure.svg")
+    """
     points = result.plots["qq"].select(pl.all().round(3))
-    expected, observed = points.to_numpy().max(axis=0)
-    # The axis may be compressed, so the line of equality is drawn through points.
-    equal = {"type": "line", "color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
-    line = marks("quantiles", equal, x=number("expected"), y=number("expected"))
-    height = _p_axis("observed", max(expected, observed)) | {"title": f"Observed {P_AXIS}"}
-    dots = marks(
-        "quantiles",
-        {"type": "circle", "size": 14, "color": "#52606d", "opacity": 1},
-        x=number("expected", f"Expected {P_AXIS}"),
-        y=height,
+    highest = float(points.to_numpy().max())
+    return Figure(_qq(highest > _HIGHEST_LINEAR), {"quantiles": points}, _p_values(highest))
+
+
+@layout
+def _qq(compressed: bool) -> alt.LayerChart:
+    base = table("quantiles").encode(alt.X("expected:Q", title=f"Expected {P_AXIS}"))
+    dots = base.mark_circle(size=14, color=SLATE, opacity=1, aria=False).encode(
+        _p_axis("observed", f"Observed {P_AXIS}", compressed)
     )
-    return Figure(panel(dots, line, width=240, height=240), {"quantiles": points})
+    # The axis may be compressed, so the line of equality is drawn through points.
+    line = dashed_as("no effect", base.mark_line(color=GREY, strokeWidth=1).encode(y="expected:Q"))
+    return layered(dots, line, width=240, height=236)
 
 
-def _p_axis(field: str, highest: float) -> Spec:
-    if highest <= _HIGHEST_LINEAR:
-        return number(field, P_AXIS, scale={"domain": [0, highest * 1.06], "nice": False})
-    ticks = [0] + [
-        step * 10**power
-        for power in range(1, 12)
-        for step in (1, 2, 5)
-        if step * 10**power <= highest
-    ]
-    scale = {"type": "symlog", "constant": 10, "domain": [0, highest * 1.2], "nice": False}
-    return number(field, P_AXIS, scale=scale, axis={"values": ticks, "tickCount": len(ticks)})
+def _p_values(highest: float) -> dict[str, object]:
+    ticks = [tick for tick in log_ticks(highest, (1, 2, 5)) if tick >= 10]
+    return {"highest": highest, "ticks": [0, *ticks]}
+
+
+def _p_axis(field: str, title: str, compressed: bool) -> alt.Y:
+    if not compressed:
+        return alt.Y(f"{field}:Q", title=title).scale(
+            domain=[0, value("highest * 1.06")], nice=False
+        )
+    return (
+        alt.Y(f"{field}:Q", title=f"{title} (compressed scale)")
+        .scale(type="symlog", constant=10, domain=[0, value("highest * 1.2")], nice=False)
+        .axis(values=value("ticks"), tickCount=value("length(ticks)"))
+    )

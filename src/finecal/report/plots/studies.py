@@ -1,5 +1,6 @@
 """Plots for corrected effects, simulations and plans."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,10 @@ from finecal import defaults
 from finecal.effects.scoring import estimate_columns, significant_rows
 from finecal.errors import require
 from finecal.io.frames import as_frame
-from finecal.report.figure import (
-    BLUE,
-    GREEN,
-    INK,
-    ORANGE,
-    PINK,
-    RED,
-    SKY,
-    Figure,
-    category,
-    diagonal,
-    guide,
-    marks,
-    number,
-    panel,
-    tips,
-)
+from finecal.report import alt
+from finecal.report.figure import Figure, spec_of
+from finecal.report.style import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, diagonal, each, guide
+from finecal.report.style import table as chart_of
 
 _PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 _SHAPES = ("circle", "triangle", "square", "diamond", "cross", "triangle-down")
@@ -51,34 +39,17 @@ def errors_by_method(
         errors = ((table[column] - table[truth]) * table["beta"].sign()).drop_nulls().to_numpy()
         boxes.append((method, *np.quantile(errors, [0.025, 0.25, 0.5, 0.75, 0.975])))
     data = pl.DataFrame(boxes, ["method", "low", "q1", "median", "q3", "high"], orient="row")
-    y = {"field": "method", "type": "nominal", "sort": None, "title": None}
+    base = chart_of("boxes").encode(alt.Y("method:N", sort=None, title=None))
     title = "Overstatement of the true effect (quartiles and central 95%)"
-    layout = panel(
-        guide("zero", x=number("x")),
-        marks(
-            "boxes",
-            {"type": "rule", "color": INK},
-            y=y,
-            x=number("low", title),
-            x2={"field": "high"},
-        ),
-        marks(
-            "boxes",
-            {"type": "bar", "color": SKY, "height": 13},
-            y=y,
-            x=number("q1", title),
-            x2={"field": "q3"},
-        ),
-        marks(
-            "boxes",
-            {"type": "tick", "color": INK, "size": 13, "thickness": 2},
-            y=y,
-            x=number("median", title),
-        ),
+    chart = alt.layer(
+        guide(x="0"),
+        base.mark_rule(color=INK).encode(alt.X("low:Q", title=title), x2="high"),
+        base.mark_bar(color=SKY, height=13).encode(alt.X("q1:Q", title=title), x2="q3"),
+        base.mark_tick(color=INK, size=13, thickness=2).encode(alt.X("median:Q", title=title)),
         width=420,
         height=22 * len(data),
     )
-    return Figure(layout, {"boxes": data, "zero": pl.DataFrame({"x": [0]})})
+    return Figure(spec_of(chart), {"boxes": data})
 
 
 def effect_densities(
@@ -110,22 +81,19 @@ def effect_densities(
         curves.append(
             pl.DataFrame({"effect": grid, "density": density / density.sum() / step, "kind": name})
         )
-    dashes = {
-        "field": "kind",
-        "type": "nominal",
-        "title": None,
-        "scale": {"domain": list(columns), "range": [[1, 0], [2, 2], [7, 3]]},
-    }
-    colour = category("kind", dict(zip(columns, (INK, ORANGE, BLUE), strict=True)))
-    lines = marks(
-        "curves",
-        {"type": "line"},
-        x=number("effect", "Size of effect"),
-        y=number("density", "Density"),
-        color=colour,
-        strokeDash=dashes,
+    colours = each({"true": INK, "raw": ORANGE, "corrected": BLUE})
+    dashes = each({"true": [1, 0], "raw": [2, 2], "corrected": [7, 3]})
+    lines = (
+        chart_of("curves")
+        .mark_line()
+        .encode(
+            alt.X("effect:Q", title="Size of effect"),
+            alt.Y("density:Q", title="Density"),
+            alt.Color("kind:N", title=None, scale=colours),
+            alt.StrokeDash("kind:N", title=None, scale=dashes),
+        )
     )
-    return Figure(panel(lines, width=420), {"curves": pl.concat(curves)})
+    return Figure(spec_of(lines.properties(width=420, height=230)), {"curves": pl.concat(curves)})
 
 
 def calibration(
@@ -146,15 +114,13 @@ def calibration(
         high=(centre + half).clip(0, 1),
         count=pl.len(),
     )
-    line, data = diagonal(0, 1)
-    x, y = number("predicted", f"Mean {title} in the bin"), number("observed", "Share observed")
-    bars = marks(
-        "bins", {"type": "rule", "color": BLUE}, x=x, y=y | {"field": "low"}, y2={"field": "high"}
+    base = chart_of("bins").encode(alt.X("predicted:Q", title=f"Mean {title} in the bin"))
+    bars = base.mark_rule(color=BLUE).encode(alt.Y("low:Q", title="Share observed"), y2="high")
+    dots = base.mark_point(color=BLUE).encode(
+        alt.Y("observed:Q", title="Share observed"), alt.Tooltip("count:Q", title="Count")
     )
-    dots = marks("bins", {"type": "point", "color": BLUE}, x=x, y=y, tooltip=tips(count="Count:,d"))
-    return Figure(
-        panel(line, bars, dots, width=260, height=260), data | {"bins": table.sort("bin")}
-    )
+    chart = alt.layer(diagonal("0", "1"), bars, dots, width=260, height=260)
+    return Figure(spec_of(chart), {"bins": table.sort("bin")})
 
 
 def plan(table: Any, *, strategy: str | None = None) -> Figure:
@@ -164,22 +130,17 @@ def plan(table: Any, *, strategy: str | None = None) -> Figure:
     design = pl.concat_str("ancestry", "genotyping", separator=", ", ignore_nulls=True)
     table = table.select("power", "median_size", "success", design=design)
     designs = table["design"].unique(maintain_order=True).to_list()
-    colour = category(
-        "design", {name: _PALETTE[i % len(_PALETTE)] for i, name in enumerate(designs)}
+    colours, shapes = (each(dict(zip(designs, cycle(looks)))) for looks in (_PALETTE, _SHAPES))
+    dots = (
+        chart_of("cells")
+        .mark_point(size=55)
+        .properties(width=300, height=230)
+        .encode(
+            alt.X("power:Q", title="Power").scale(domain=[0, 1], padding=8),
+            alt.Color("design:N", title=None, scale=colours),
+            alt.Shape("design:N", title=None, scale=shapes),
+        )
     )
-    shape = {
-        "field": "design",
-        "type": "nominal",
-        "title": None,
-        "scale": {"domain": designs, "range": list(_SHAPES)},
-    }
-    x = number("power", "Power", scale={"domain": [0, 1], "padding": 8})
-    heights = (
-        number("median_size", "Median variants in the set", scale={"type": "log"}),
-        number("success", "Success", scale={"domain": [0, 1]}),
-    )
-    panels = [
-        panel(marks("cells", {"type": "point", "size": 55}, x=x, y=y, color=colour, shape=shape))
-        for y in heights
-    ]
-    return Figure({"hconcat": panels}, {"cells": table})
+    size = alt.Y("median_size:Q", title="Median variants in the set (log scale)").scale(type="log")
+    success = alt.Y("success:Q", title="Success").scale(domain=[0, 1])
+    return Figure(spec_of(dots.encode(size) | dots.encode(success)), {"cells": table})
