@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -10,18 +10,10 @@ import finecal
 from finecal import defaults
 from finecal.cli import options as o
 from finecal.cli.flags import as_options, with_flags
+from finecal.cli.summary import summarise
 from finecal.cli.terminal import progress_bar, show_table
 from finecal.errors import counted, log
 from finecal.options.run import RUN_GROUPS
-
-if TYPE_CHECKING:
-    from finecal.pipeline.result import Result
-
-_SUMMARY = {
-    "signal": "signal", "chrom": "chrom", "pos": "pos", "id": "top variant", "pip": "pip",
-    "beta": "beta", "beta_corrected": "corrected", "standard_size": "standard set",
-    "adjusted_size": "adjusted set", "adjusted_coverage": "coverage", "flags": "flags",
-}  # fmt: skip
 
 
 @with_flags(*RUN_GROUPS)
@@ -41,7 +33,7 @@ def run(
         result = finecal.run(
             sumstats, out=out, threads=threads, report=report, progress=progress, **options
         )
-    _summarise(result, out, report)
+    summarise(result, out, report)
 
 
 def example(
@@ -52,7 +44,7 @@ def example(
 
     with progress_bar() as progress:
         result = finecal.example(out, threads=threads, report=report, progress=progress)
-    _summarise(result, out, report)
+    summarise(result, out, report)
     words = ["finecal", "run", str(Path(out) / GWAS), "--ld", str(Path(out) / PANEL), "--out", out]
     log.warning(f"That was: {shlex.join(words)}")
 
@@ -102,11 +94,3 @@ def batch(
             f"{Path(out) / 'traits.tsv'} says why."
         )
         raise Exit(2)
-
-
-def _summarise(result: "Result", out: str, report: bool) -> None:
-    show_table(result.signals.select(list(_SUMMARY)).rename(_SUMMARY))
-    counts = result.record["counts"]
-    found = f"{counted(counts['signals'], 'signal')} in {counted(counts['loci'], 'locus', 'loci')}"
-    page = Path(out) / "report.html"
-    log.warning(f"{found}. Open {page}" if report else f"{found}. The tables are in {out}")
