@@ -249,6 +249,13 @@ def test_every_row_is_used_or_counted(tmp_path, caplog):
     assert "rs11" in caplog.text
 
 
+def test_a_file_of_many_conflicting_repeats_can_be_read_without_them(table):
+    text = "snp z\nrs99 1\n" + "".join(f"rs{i % 20} {i - 20}\n" for i in range(40))
+    with pytest.raises(fc.InputError, match='trust="repeats"'):
+        table(text)
+    assert table(text, trust="repeats")["id"].to_list() == ["rs99"]
+
+
 def test_a_filter_with_no_column_is_refused(table):
     with pytest.raises(fc.InputError, match="`min_info`"):
         table(CLEAN, min_info=0.8)

@@ -10,6 +10,7 @@ CHECKS: dict[str, str] = {
     "unread_columns": "A column that was not read seems to hold something that is needed.",
     "low_confidence": "A file's makers mark some rows as unreliable.",
     "frequencies": "A file's frequencies are not those of its effect alleles in the panel.",
+    "repeats": "A file lists many variants twice, with different statistics.",
     "masks": "A file's rows are sets of variants.",
     "copy": "Two studies are nearly the same.",
     "overlap": "Two studies seem to share people.",

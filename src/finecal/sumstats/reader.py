@@ -11,6 +11,7 @@ import polars as pl
 from finecal.arrays import IntArray
 from finecal.errors import InputError, Notes, counted, listed, naming, require
 from finecal.io.files import Chunk, Input
+from finecal.options.checks import stop_unless_trusted
 from finecal.options.declare import require_known, takes
 from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
@@ -176,7 +177,7 @@ def read(
     reading.rejected.rename(found.renamed)
     for number in store.rename(found.renamed):
         prints[number] = fingerprints(store.rows(store.parts[number]), store.parts[number].light)
-    _remove_repeats(reading, prints, notes)
+    _remove_repeats(reading, prints, options, notes)
     require(len(store), f"{name}: no row is usable. Left out: {_reasons(reading)}")
     if reading.left_out:
         notes.add(f"{name}: {counted(len(store), 'row')} used. Left out: {_reasons(reading)}")
@@ -261,7 +262,9 @@ def _check_options(source: Source, layout: Layout, options: ReadOptions) -> None
         )
 
 
-def _remove_repeats(reading: Reading, prints: list[IntArray], notes: Notes) -> None:
+def _remove_repeats(
+    reading: Reading, prints: list[IntArray], options: ReadOptions, notes: Notes
+) -> None:
     gone = drop_repeats(reading.store, prints)
     conflicts, close = gone.filter("conflict"), gone.filter("differs", conflict=False)
     counts = {"repeated variant": len(gone) - len(conflicts), "conflicting repeats": len(conflicts)}
@@ -274,10 +277,12 @@ def _remove_repeats(reading: Reading, prints: list[IntArray], notes: Notes) -> N
 
     differing = len(conflicts) + len(close)
     if differing > max(_MOST_CONFLICTS * (len(reading.store) + len(gone)), _FEW_CONFLICTS):
-        raise InputError(
+        stop_unless_trusted(
+            "repeats",
+            options.trust,
             f"{problem(gone.filter('differs'))} The file seems to hold several traits, genes or "
             f"tests. Name the column that tells them apart with {naming(trait='NAME')}, and choose "
-            "one with `select`, or choose a test with `test`."
+            "one with `select`, or choose a test with `test`.",
         )
     if len(close):
         notes.add(f"{problem(close)} They are close, so the largest sample or weakest z was kept.")
