@@ -69,6 +69,7 @@ def test_naming_the_effect_allele_turns_the_frequency_round_too():
         (TRUTH.rename({"beta": "odd"}).drop("se"), "beta"),
         (TRUTH.with_columns(odd=pl.col("beta").exp()).drop("beta", "se"), "odds_ratio"),
         (TRUTH.with_columns(odd=pl.col("beta") / pl.col("se")).drop("beta", "se"), "z"),
+        (TRUTH.with_columns(z=pl.col("beta") / pl.col("se")).drop("se").rename({"beta": "odd"}), "beta"),
         (TRUTH.with_columns(odd=pl.col("beta").sign()).drop("beta", "se"), "sign"),
         (TRUTH.with_columns(z=pl.col("beta") / pl.col("se")).drop("beta", "se").rename({"n": "odd"}), "n"),
     ],

@@ -11,6 +11,7 @@ import finecal as fc
 from finecal.errors import Notes
 from finecal.io import files
 from finecal.options.reading import ReadOptions
+from finecal.sumstats.complete import with_effects
 from finecal.sumstats.reader import read
 from tests.sumstats.studies import reads_as, study
 
@@ -80,6 +81,12 @@ def test_an_effect_from_another_trait_is_noticed_without_an_se(dropped):
     rows = with_only(study(), "beta p").with_columns(beta=study(seed=1)["beta"])
     with pytest.raises(fc.InputError, match="different traits"):
         fc.read_sumstats(rows.drop(dropped))
+
+
+def test_top_hits_with_no_se_are_not_judged_by_how_effects_grow():
+    hits = study(2000).filter(Z.abs().is_between(2.5, 4)).sort(Z.abs())
+    hits = hits.with_columns(beta=Z * SE.sort(descending=True))  # the weakest are the rarest
+    assert len(fc.read_sumstats(with_only(hits, "beta p").drop("eaf"))) == len(hits) > 30
 
 
 def test_a_score_and_its_se_agree_with_p_but_not_with_frequency():
@@ -196,34 +203,62 @@ SETS = ["beta se", "beta p", "beta z", "z p", "beta se p", "beta se z", "beta se
         "beta se z p", "beta se chisq p", "beta se z chisq p"]  # fmt: skip
 
 
+WRONG_NAMES = {
+    "beta": ["OR", "z", "odd"],
+    "se": ["variance", "odd"],
+    "z": ["chisq", "beta", "odd"],
+    "chisq": ["z", "odd"],
+    "p": ["log10p", "ln_p", "odd"],
+}
+
+
 def corruptions(rows, size):
     """Each spoils one statistic, or its name. `size` is between 0 and 1."""
     noise = pl.Series(np.random.default_rng(1).normal(size=len(rows)))
-    yield "p", P.clip(10.0 ** -int(8 + 290 * size))
-    yield "p", pl.when(P.gt(10.0 ** -int(16 + 290 * size))).then(P).otherwise(0)
-    yield "p", -P.clip(1e-320).log10()
-    yield "p", P.clip(1e-320).log()
-    yield "chisq", (Z * size + 2 + noise) ** 2  # how well a model fits
-    yield "z", Z * (0.5 + 0.3 * size) + 0.3 * noise  # an input beside the result
-    yield "z", Z**2
-    yield "se", 1 / SE
-    yield "se", SE**2
-    yield "beta", BETA.exp()
-    yield "beta", Z / SE
+    changes = [
+        ("p", P.clip(10.0 ** -int(8 + 290 * size))),
+        ("p", pl.when(P.gt(10.0 ** -int(16 + 290 * size))).then(P).otherwise(0)),
+        ("p", -P.clip(1e-320).log10()),
+        ("p", P.clip(1e-320).log()),
+        ("chisq", (Z * size + 2 + noise) ** 2),  # how well a model fits
+        ("z", Z * (0.5 + 0.3 * size) + 0.3 * noise),  # an input beside the result
+        ("z", Z**2),
+        ("se", 1 / SE),
+        ("se", SE**2),
+        ("beta", BETA.exp()),
+        ("beta", Z / SE),
+    ]
+    for name, change in changes:
+        yield name, name, change
+    for name, others in WRONG_NAMES.items():
+        yield from ((name, other, pl.col(name)) for other in others)
 
 
-@settings(max_examples=150)
+def corrupted(truth, kept, size):
+    names = kept.split()
+    for name, called, change in corruptions(truth, size):
+        if name in names and (called == name or called not in names):
+            yield with_only(truth.with_columns(change.alias(name)), kept).rename({name: called})
+
+
+def is_unharmed(table, truth, kept):
+    """A column that went unread takes nothing with it that the others cannot give."""
+    names = ["z", "beta"] if "beta" in kept else ["z"]
+    completed = with_effects(table)
+    return reads_as(completed, truth, [*names, "se"] if "se" in kept else names, rtol=1e-3)
+
+
+@settings(max_examples=200)
 @given(
     st.sampled_from(SETS), st.integers(0, 10**6), st.floats(0, 1), st.sampled_from([0, 9, 25, 60]),
     st.data(),
 )  # fmt: skip
 def test_one_corrupt_statistic_gives_the_same_result_or_a_refusal(kept, seed, size, top, data):
-    truth = study(200, seed, top)
-    ways = [way for way in corruptions(truth, size) if way[0] in kept.split()]
-    name, change = data.draw(st.sampled_from(ways))
+    truth = study(200, seed, top, sd=0.5 + 3 * size)
+    files = list(corrupted(truth, kept, size))
     with suppress(fc.InputError):
-        table = fc.read_sumstats(with_only(truth.with_columns(change.alias(name)), kept))
-        assert reads_as(table, truth, [n for n in ("z", "beta", "se") if n in f"z {kept}".split()])
+        table = fc.read_sumstats(files[data.draw(st.integers(0, len(files) - 1))])
+        assert is_unharmed(table, truth, kept)
 
 
 def sound_file(seed):

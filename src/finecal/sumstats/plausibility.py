@@ -18,6 +18,8 @@ from finecal.sumstats.samples import precision
 # Enough different values to show how a column is distributed.
 _MANY = 30
 _FEWEST_PEOPLE = 10
+# The median size of a null z is 0.67, and among many is hardly ever this small.
+_FAR_TOO_WEAK = 0.3
 # Against f(1 − f), on log scales, an se has a slope of −½, a variance −1 and a score's se +½.
 _VARIANCE_SLOPE, _SCORE_SLOPE = -0.8, 0.25
 _ORIENTED_ALLELES = ("riskallele", "incallele", "increasingallele")
@@ -64,6 +66,7 @@ def misnamed(evidence: Evidence) -> Iterator[str]:
     yield from _p_values(evidence.sample)
     yield from _effects(evidence)
     yield from _errors(evidence)
+    yield from _too_weak(evidence)
     yield from _proportion(evidence)
     yield from _signs(evidence.sample)
 
@@ -132,7 +135,7 @@ def _errors(evidence: Evidence) -> Iterator[str]:
     sample = evidence.sample
     effect = next((sample.name(key) for key in ("beta", "odds_ratio") if key in sample), None)
     error = sample.name("se") if "se" in sample else None
-    slope = _slope(evidence.frequency, first_known(evidence.se, evidence.implied_se()))
+    slope = frequency_slope(evidence.frequency, first_known(evidence.se, evidence.implied_se()))
     cure = f"Name the effect and its own se, as in {naming(beta='NAME', se='NAME')}."
     unread = f"Pass {naming(se='')} to leave it unread."
     if slope > _SCORE_SLOPE:
@@ -159,6 +162,31 @@ def _errors(evidence: Evidence) -> Iterator[str]:
         yield f"{found} They seem to be in different units. {cure}"
 
 
+def _too_weak(evidence: Evidence) -> Iterator[str]:
+    """A file's only z cannot be far smaller than chance alone would make it."""
+    sample = evidence.sample
+    if any(key in sample for key in (*P_VALUES, "chisq")):
+        return
+    if "z" in sample and not any(key in sample for key in ("beta", "odds_ratio")):
+        if (typical := _typical(evidence.size)) < _FAR_TOO_WEAK / 2:
+            name = sample.name("z")
+            yield (
+                f"{name} is typically {typical:.2g}, where chance alone gives 0.67. If it is an "
+                f"effect, pass {naming(beta=name, z='')}."
+            )
+    elif "variance" in sample and "se" not in sample:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sizes = np.abs(evidence.beta / evidence.se), np.abs(evidence.beta / evidence.se**2)
+        if _typical(sizes[0]) < _FAR_TOO_WEAK < _typical(sizes[1]):
+            name = sample.name("variance")
+            yield f"{name} is too large for a variance, and fits as an se. Pass {naming(se=name)}."
+
+
+def _typical(sizes: FloatArray) -> float:
+    sizes = np.unique(sizes[np.isfinite(sizes) & (sizes > 0)])
+    return float(np.median(sizes)) if len(sizes) >= _MANY else np.nan
+
+
 def _proportion(evidence: Evidence) -> Iterator[str]:
     """With no se to compare, an effect must still grow in proportion to its z."""
     sample, size = evidence.sample, evidence.size
@@ -175,7 +203,7 @@ def _proportion(evidence: Evidence) -> Iterator[str]:
     has_frequency = np.count_nonzero(weak & (scaled > 0)) > weak.sum() / 2
     effect = scaled if has_frequency else effect
     rows = weak & (effect > 0)
-    if len(np.unique(size[rows])) < _MANY:
+    if len(np.unique(size[rows])) < _MANY or (size[rows] < 1).mean() < 0.1:  # top hits alone
         return
     (power, _), covariance = np.polyfit(np.log(size[rows]), np.log(effect[rows]), 1, cov=True)
     unsigned = test == "z" and not (sample.numbers("z") < 0).any()
@@ -189,7 +217,7 @@ def _proportion(evidence: Evidence) -> Iterator[str]:
         yield f"{sample.name(key)} does not grow in proportion to the z of {name}. {cure}"
 
 
-def _slope(frequency: FloatArray, se: FloatArray) -> float:
+def frequency_slope(frequency: FloatArray, se: FloatArray) -> float:
     """Of log se on log f(1 − f). It is NaN unless frequency explains most of se."""
     rows = (frequency > 0) & (frequency < 1) & (se > 0) & (se < np.inf)
     x, y = np.log(frequency[rows] * (1 - frequency[rows])), np.log(se[rows])

@@ -15,7 +15,7 @@ from finecal.sumstats.canonical import ALLELE_PAIR, SITE_IN_ID
 from finecal.sumstats.measures import FEWEST_TO_REFUSE
 from finecal.sumstats.names import holds_alleles, numbers_in, written
 from finecal.sumstats.piece import Piece
-from finecal.sumstats.plausibility import Evidence
+from finecal.sumstats.plausibility import Evidence, frequency_slope
 
 # Columns that look like a sample size, a position or a sign, and are known to be something else.
 _SOMETHING_ELSE = re.compile(
@@ -40,6 +40,7 @@ def lacking(evidence: Evidence, variants: dict[str, pl.Series], waived: set[str]
     sign = {"beta", "odds_ratio", "z", "sign"}
     absent = {
         "sign": not any(key in sample for key in sign) and not sign & waived,
+        "beta": "z" in sample and not any(k in sample for k in ("beta", "odds_ratio", "se")),
         **{
             key: not variants[key].count()
             for key in ("effect_allele", "other_allele", "chrom", "pos")
@@ -64,6 +65,9 @@ def unread_columns(evidence: Evidence, lacks: list[str], unused: pl.DataFrame) -
 
     if "sign" in lacks:
         yield from _signs(evidence, columns, numbers)
+    if "beta" in lacks and (names := [n for n, x in numbers.items() if _is_effect(x, evidence)]):
+        # Without it, effects would be modelled in trait SDs, and not be in the file's units.
+        yield Unread(found("effect", names, "beta"), matters=True)
     wanted = [key for key in ("effect_allele", "other_allele") if key in lacks]
     if wanted and (names := [c.name for c in columns if _is_partner(c, sample)]):
         what = wanted[0].replace("_", " ")
@@ -140,6 +144,13 @@ def _rank_correlation(first: FloatArray, second: FloatArray) -> float:
 def _has_sites(column: pl.Series, *, alleles: bool) -> bool:
     text = written(column)
     return text.str.extract(SITE_IN_ID, 4 if alleles else 2).count() > len(text) / 2
+
+
+def _is_effect(values: FloatArray, evidence: Evidence) -> bool:
+    """Whether it is z times something that is larger for rare variants, as an se is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        se = values / evidence.sample.numbers("z")
+    return bool((se < 0).sum() < 0.01 * len(se) and frequency_slope(evidence.frequency, se) < -0.25)
 
 
 def _is_partner(column: pl.Series, sample: Piece) -> bool:
