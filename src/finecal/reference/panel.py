@@ -49,7 +49,7 @@ class Panel:
     def read(self, region: Region) -> tuple[pl.DataFrame, LD]:
         """All the variants in a region, in order of position, and LD for their effect alleles."""
         variants, ld = self.source.read(region)
-        return variants.select(_COLUMNS), ld
+        return variants.select(_COLUMNS).with_columns(pl.col("id").replace(".", None)), ld
 
     def aligned(self, region: Region, rows: pl.DataFrame) -> tuple[pl.DataFrame, LD, Alignment]:
         """What `read` gives, and which of those variants a GWAS's rows in that region are."""
