@@ -31,7 +31,7 @@ _READ_AS = {
 def in_words(text: str) -> Markup:
     """A note or a flag's meaning, with options set as code."""
     plain = escape(_NAMES.sub(lambda name: _WORDS[name[1]], text))
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", plain))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(plain)))
 
 
 def flag_label(flag: str) -> str:
