@@ -1,5 +1,6 @@
 """The command that asks whether two traits share a cause."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -40,6 +41,8 @@ def coloc(
     A panel's and a file's options are for plain summary statistics. Give each once, or once for A
     and once for B. A single --select is for B.
     """
+    from finecal.report.coloc_page import page_beside
+
     options = as_options(given, 2)
     with progress_bar() as progress:
         pairs = finecal.colocalise(
@@ -52,3 +55,5 @@ def coloc(
         f"Of {counted(len(pairs), 'pair')} of signals, {shared:,} probably "
         f"share{'s' * (shared == 1)} a cause (h4 ≥ {defaults.SHARED:g})."
     )
+    if report and (page := page_beside(Path(out))):
+        log.warning(f"Open {page}")

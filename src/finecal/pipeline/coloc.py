@@ -1,5 +1,6 @@
 """A comparison of two traits, from opening its sides to its table and page."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,14 +11,15 @@ from finecal.arguments import checked
 from finecal.coloc.hypotheses import SharingPrior, Sums
 from finecal.coloc.learning import FEWEST_PAIRS, estimate_prior
 from finecal.coloc.pairs import COLUMNS, compare, tabulate
-from finecal.errors import Notes, counted, listed
-from finecal.io.files import PathLike
+from finecal.errors import InputError, Notes, counted, listed
+from finecal.io.files import PathLike, replacing
 from finecal.io.tables import check_output, write_table
 from finecal.options.coloc import COLOC_GROUPS, ColocOptions
-from finecal.options.declare import require_known, takes
+from finecal.options.declare import as_list, declared_in, require_known, takes
 from finecal.parallel import one_blas_thread, thread_count
 from finecal.pipeline.context import Context, Progress, no_progress
 from finecal.pipeline.sides import Sides, open_sides
+from finecal.report.coloc_page import is_coloc_page, page_beside, render_coloc_page
 
 
 @takes(*COLOC_GROUPS)
@@ -74,14 +76,41 @@ def colocalise(
     """
     require_known(options, COLOC_GROUPS)
     p12, context = ColocOptions.of(options).p12, Context(Notes(), thread_count(threads), progress)
-    if out is not None:
-        check_output(out, ("signal_1", "signal_2"), (), marker="h4")
+    page = None if out is None else _claim(Path(out), report)
     with one_blas_thread(), TemporaryDirectory(prefix="finecal-") as scratch:
         sides = open_sides([first, second], options, Path(scratch), context)
-        table, _ = _compared(sides, p12, context)
+        table, prior = _compared(sides, p12, context)
+        if page and report:
+            progress("Writing", 0, None)
+            both = [sides.first, sides.second]
+            text = render_coloc_page(
+                table, both, sides.chain, prior, context.notes, _files(options)
+            )
     if out is not None:
         write_table([table], out)
+    if page and report:
+        with replacing(page) as file:
+            file.write(text.encode())
+    elif page and is_coloc_page(page):
+        page.unlink()  # It showed the table that has just been replaced.
     return table
+
+
+def _files(options: Mapping[str, object]) -> list[str]:
+    names = (name for name, declared, _ in declared_in(COLOC_GROUPS) if declared.kind == "path")
+    return [str(path) for name in names for path in as_list(options.get(name)) if path]
+
+
+def _claim(out: Path, report: bool) -> Path | None:
+    """Refuse to write over what is not an earlier comparison. Returns the page's path, if any."""
+    check_output(out, ("signal_1", "signal_2"), (), marker="h4")
+    page = page_beside(out)
+    if report and page and page.exists() and not is_coloc_page(page):
+        raise InputError(
+            f"{page} exists, and is not this command's own page. Remove it, or choose another "
+            "`out`."
+        )
+    return page
 
 
 def _compared(

@@ -58,6 +58,7 @@ def association_panel(
     *,
     has_ld: bool,
     title: str | list[str] = P_AXIS,
+    measure: str = P_AXIS,
     height: int = 190,
     legend: bool = True,
     labelled: bool = False,
@@ -65,10 +66,11 @@ def association_panel(
     """−log10 p by position. The two names are of tables with `id`, `pos` and `neglog10p`.
 
     `points` also has `r2`. `tops` has `own`, which is false for another signal's top variant, and
-    a `label` to print above the panel, where it covers no point.
+    a `label` to print above the panel, where it covers no point. `measure` is what tooltips call
+    the height, if `neglog10p` holds something else.
     """
     x, y = along(labelled=labelled), alt.Y("neglog10p:Q", title=title).scale(nice=False, padding=6)
-    tooltips = [*_where(), alt.Tooltip("neglog10p:Q", title=P_AXIS, format=".2f")]
+    tooltips = [*_where(), alt.Tooltip("neglog10p:Q", title=measure, format=".2f")]
     dots = (
         table(points)
         .transform_calculate(id="datum.id || 'at this position'")
