@@ -19,7 +19,7 @@ _PLACES = [
     for start in range(2, length - 1, 3)
     if not (chrom == 6 and 22 < start < 37)  # the MHC
 ]
-_IDS_IN_BLOCK = 100_000
+IDS_IN_BLOCK = 100_000
 
 
 def blocks(split: Split) -> pl.DataFrame:
@@ -31,7 +31,7 @@ def blocks(split: Split) -> pl.DataFrame:
 
 def placed(rows: pl.DataFrame, region: Region, split: Split) -> pl.DataFrame:
     """Rows with a `block` and a `variant` gain a place in the genome, an ID and alleles."""
-    number = (pl.col("block") + 1) * _IDS_IN_BLOCK + pl.col("variant")
+    number = (pl.col("block") + 1) * IDS_IN_BLOCK + pl.col("variant")
     return (
         rows.hstack(region.variants.drop("variant")[rows["variant"]])
         .hstack(blocks(split).drop("block")[rows["block"]])
