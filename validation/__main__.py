@@ -1,5 +1,6 @@
 from validation import (
     calibration,
+    coloc,
     diabetes,
     few_hits,
     hutchinson,
@@ -13,6 +14,7 @@ PARTS = {
     "calibration": calibration.run,
     "uneven": options.uneven,
     "enrichment": options.enrichment,
+    "coloc": coloc.run,
     "effects": winners_curse.simulated,
     "few_hits": few_hits.run,
     "real_effects": winners_curse.real,
