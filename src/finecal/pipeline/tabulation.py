@@ -176,6 +176,7 @@ def _rivals(fit: Fit, verdict: Verdict, rivals: IntArray, number: int) -> pl.Dat
         "z": np.abs(given.z[rivals]),
         "mean_z": np.full(len(r), mean_z),
         "r": pl.Series((r * signs * signs[:, None]).round(4).astype(np.float32)).arr.to_list(),
+        "weight": fit.prepared.locus.weights[rivals].astype(np.float64),
     }
     return pl.DataFrame(columns)
 

@@ -60,7 +60,7 @@ PLOTS = {
     "qq": _schema("expected observed"),
     "points": _schema("signal:int pos:int id:text neglog10p r2"),
     "curves": _schema("signal:int threshold coverage"),
-    "rivals": _schema("signal:int pip z mean_z r:list"),
+    "rivals": _schema("signal:int pip z mean_z r:list weight"),
     "genes": GENES,
 }
 

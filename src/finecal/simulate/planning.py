@@ -103,7 +103,8 @@ def plan_study(
     --------
     >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
     >>> table = fc.plan_study(
-    ...     haplotypes, n=[5000, 10_000], frequency=0.3, odds_ratio=1.2, strategies=["standard"]
+    ...     haplotypes, n=[5000, 10_000], frequency=0.3, odds_ratio=1.2,
+    ...     strategies=["standard"], replicates=20,
     ... )
     >>> table["power"].round(2).to_list()
     [0.11, 0.71]
@@ -296,6 +297,13 @@ def _growth(
     if rivals is None or rivals["pip"].sum() < _LEAST_RIVAL_MASS:
         return None
     pip, z = rivals["pip"].to_numpy(), rivals["z"].to_numpy()
+    # The cause is drawn by `pip`, but a standard set knows only z and the prior weights.
+    # Format 1 kept no weights, and its `pip` was the standard set's.
+    log_prior = (
+        np.log(np.maximum(pip, 1e-300)) - z**2 / 2
+        if rivals["weight"].has_nulls()
+        else np.log(np.maximum(rivals["weight"].to_numpy(), 1e-300))
+    )
     ld = LD.from_matrix(np.array(rivals["r"].to_list()))
     causal = rng.choice(len(pip), _FOLLOW_UP_REPLICATES, p=pip / pip.sum())
     mean: FloatArray = rivals["mean_z"][0] * ld.correlations(causal)
@@ -303,7 +311,7 @@ def _growth(
 
     def small_enough(ratio: float) -> bool:
         pooled = (z + ratio * mean + math.sqrt(ratio) * noise) ** 2 / (1 + ratio)
-        evidence = np.log(np.maximum(pip, 1e-300)) + (pooled - z**2) / 2
+        evidence = log_prior + pooled / 2
         odds = -np.sort(-np.exp(evidence - evidence.max(axis=1, keepdims=True)), axis=1)
         return bool(np.mean(odds[:, : set_size - 1].sum(axis=1) > level * odds.sum(axis=1)) >= 0.5)
 
