@@ -8,6 +8,7 @@ import inspect
 import math
 import os
 import reprlib
+import sys
 from collections import abc
 from collections.abc import Callable
 from functools import cache, wraps
@@ -18,7 +19,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 import numpy as np
 from numpy.typing import ArrayLike
 
-from finecal.errors import InputError, require
+from finecal.errors import InputError, require, require_path
 
 Public = TypeVar("Public", bound=Callable[..., object])
 
@@ -98,6 +99,10 @@ def _argument(name: str, value: object, hint: object) -> object:
         value = _converted(value, hint)
     except _Mismatch:
         raise InputError(f"`{name}` must be {_called(hint)}, not {_shown(value)}.") from None
+    if {object, os.PathLike} & {get_origin(member) or member for member in _alternatives(hint)}:
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, str | os.PathLike):
+                require_path(name, each)
     if name == "seed" and isinstance(value, int):
         require(value >= 0, f"`seed` must be 0 or more, not {value}.")
     return value
@@ -150,7 +155,7 @@ def _scalar(value: object, kind: type) -> object:
     elif isinstance(value, bool) or not isinstance(value, Real):
         fits = False
     else:
-        fits = math.isfinite(value) and (kind is float or value == math.floor(value))
+        fits = abs(value) <= sys.float_info.max and (kind is float or value == math.floor(value))
     if not fits:
         raise _Mismatch
     return value if kind is float and isinstance(value, int) else kind(value)
@@ -184,7 +189,8 @@ def _called(hint: object) -> str:
         elif kind in (abc.Sequence, list, tuple):
             names.append(f"a list in which each is {_called(inner[0])}" if inner else "a list")
         else:
-            names.append(_CALLED.get(kind) or f"of the type {kind.__name__}")
+            called = _CALLED.get(kind) or getattr(kind, "_called", None)
+            names.append(called or f"of the type {kind.__name__}")
     return ", or ".join(name for name in names if name != "None")
 
 

@@ -5,10 +5,12 @@ A message names a parameter as Python writes it, in backticks. The command respe
 
 import json
 import logging
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 log = logging.getLogger("finecal")
+_LONGEST_NAME, _LONGEST_PATH = 255, 4095  # bytes
 
 
 class InputError(ValueError):
@@ -44,6 +46,13 @@ def require_fraction(name: str, value: float) -> None:
 
 def require_index(name: str, index: int, count: int) -> None:
     require(-count <= index < count, f"`{name}` must be from 0 to {count - 1:,}, not {index}.")
+
+
+def require_path(name: str, path: str | os.PathLike[str]) -> None:
+    """Refuse what no file can be called, at which the operating system raises its own errors."""
+    text = os.fspath(path).encode(errors="replace")
+    short = len(text) <= _LONGEST_PATH and max(map(len, text.split(b"/"))) <= _LONGEST_NAME
+    require(short and b"\0" not in text, f"`{name}` cannot be a file's name: {path!r:.60}.")
 
 
 def require_choice(kind: str, value: str, choices: Iterable[str]) -> None:

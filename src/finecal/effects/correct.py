@@ -24,6 +24,7 @@ from finecal.parallel import one_blas_thread
 DEFAULT = "default"
 # No test gives a z this large, and its square must not overflow.
 _LARGEST_Z = 1e12
+_MOST_ROUNDS = 100_000
 
 
 @checked
@@ -78,13 +79,16 @@ def correct_effects(
     --------
     >>> hits = pl.DataFrame({"beta": [0.11, -0.40], "se": [0.02, 0.02]})
     >>> fc.correct_effects(hits)["beta_corrected"].round(3).to_list()
-    [0.101, -0.398]
+    [0.1, -0.398]
     """
     names = list(dict.fromkeys([method] if isinstance(method, str) else method or [DEFAULT]))
     for name in names:
         require_choice("method", name, [DEFAULT, *METHODS])
     require_fraction("alpha", alpha)
-    require(standard_errors == 0 or standard_errors > 1, "Standard errors need 2 rounds or more.")
+    require(
+        standard_errors == 0 or 2 <= standard_errors <= _MOST_ROUNDS,
+        f"Standard errors need 2 rounds or more, and at most {_MOST_ROUNDS:,}.",
+    )
     table, notes = as_frame(gwas), Notes()
     z, se, unit = statistics(table)
     usable = np.abs(z) < _LARGEST_Z

@@ -21,10 +21,22 @@ def as_frame(table: Any, name: str = "The table") -> pl.DataFrame:
         return table.collect()
     if isinstance(table, pl.DataFrame):
         return table
-    if isinstance(table, dict):
-        return pl.DataFrame(table)
-    require(hasattr(table, "iloc"), f"{name} must be a Polars or pandas frame.")
-    return pl.from_pandas(table)
+    is_pandas = hasattr(table, "iloc") and hasattr(table, "columns")
+    require(is_pandas or isinstance(table, dict), f"{name} must be a Polars or pandas frame.")
+    try:
+        if not is_pandas:
+            return pl.DataFrame(table)
+        # Numbers and words in one column, as a spreadsheet leaves them, are read as text.
+        mixed = [key for key, kind in table.dtypes.items() if kind == "O" and _mixed(table[key])]
+        return pl.from_pandas(table.astype(dict.fromkeys(mixed, "string")))
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{name} cannot be read as a table ({error}).") from None
+
+
+def _mixed(column: object) -> bool:
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(column) in ("mixed", "mixed-integer")
 
 
 def plain_name(name: str) -> str:

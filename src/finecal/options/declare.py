@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
-from finecal.errors import InputError, require, require_choice
+from finecal.errors import InputError, require, require_choice, require_path
 
 Kind = Literal["path", "text", "people", "whole", "number", "switch", "columns", "weighted path"]
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -53,6 +53,8 @@ class Declaration:
         types, called = _TYPES[self.kind]
         if not isinstance(value, types):
             raise InputError(f"`{name}` must be {called}, not {type(value).__name__}.")
+        if "path" in self.kind:
+            require_path(name, cast(str, value))
         if self.choices:
             require_choice(f"`{name}`", str(value), self.choices)
         return os.fspath(value) if isinstance(value, os.PathLike) else value

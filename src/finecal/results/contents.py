@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import polars as pl
 
@@ -47,6 +47,7 @@ class Contents:
     """That of many traits may not fit in memory, and stays on disk until rows are asked for."""
     plots: dict[str, pl.DataFrame]
     record: Record
+    _called: ClassVar[str] = "a result, as from fc.run or fc.load"
 
     @cached_property
     def evidence(self) -> pl.DataFrame:

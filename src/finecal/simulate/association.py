@@ -15,6 +15,9 @@ _STEPS = 25
 # Past this log odds ratio, the variant separates cases from controls and has no estimate.
 _SEPARATED = 15.0
 _LARGEST_BYTE = 255
+_MOST_STEPS = 2**32
+# Squares of a trait must not overflow.
+_LARGEST_TRAIT = 1e100
 # Dosages that were stored rounded can be this far past 0 or 2.
 _ROUNDING = 0.01
 
@@ -114,14 +117,17 @@ def linear_regression(
 def _people(values: ArrayLike, trait: FloatArray, steps: int) -> tuple[np.ndarray, FloatArray]:
     """The people whose trait is known. Genotypes come back as bytes, where those hold them."""
     genotypes = as_array("genotypes", values, dimensions=2)
-    require(steps >= 1, f"`steps` must be 1 or more, not {steps}.")
+    require(1 <= steps <= _MOST_STEPS, f"`steps` must be from 1 to {_MOST_STEPS:,}.")
     require(
         len(genotypes) == len(trait),
         f"`genotypes` has {len(genotypes):,} rows, and the trait has {len(trait):,} values. "
         "Genotypes go in as people × variants.",
     )
     trait = trait.astype(np.float64)
-    require(not np.isinf(trait).any(), "The trait has infinite values. Write NaN for unknown.")
+    require(
+        not (np.abs(trait) > _LARGEST_TRAIT).any(),
+        "The trait has infinite or vast values. Write NaN for unknown.",
+    )
     known: BoolArray = ~np.isnan(trait)
     if not known.all():
         genotypes, trait = genotypes[known], trait[known]

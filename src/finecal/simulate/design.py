@@ -141,7 +141,10 @@ class Cause:
         require(
             1 <= self.count <= _MOST_CAUSES, f"There must be 1 to {_MOST_CAUSES:,} causal variants."
         )
-        require_fraction("The prevalence", self.prevalence)
+        require(
+            1 / MOST_PEOPLE <= self.prevalence <= 1 - 1 / MOST_PEOPLE,
+            f"The prevalence must lie between 0 and 1, at least {1 / MOST_PEOPLE:g} from each.",
+        )
         if self.frequency is not None:
             require_fraction("The risk allele's frequency", self.frequency)
 

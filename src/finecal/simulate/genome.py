@@ -18,12 +18,13 @@ from finecal.normal import neglog10p_of
 from finecal.parallel import in_order, one_blas_thread
 from finecal.reference.haplotypes import Haplotypes
 from finecal.reference.plink import packed, write_bed
-from finecal.simulate.independent import MOST_VARIANTS, SHAPES
+from finecal.simulate.independent import MOST_VARIANTS, SHAPES, require_people
 from finecal.simulate.population import LEAST_MAF, Population
 
 BLOCK = 500_000
 _CHROMOSOMES = 22
 _FEWEST_VARIANTS = 20
+_MOST_SAMPLES = 10**6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,7 +82,7 @@ class Genome:
         >>> genome.another_study(20_000)["true_beta"].equals(genome.sumstats["true_beta"])
         True
         """
-        require(n > 2, "A sample needs more than 2 people.")
+        require_people(n)
         se = self.sumstats["se"].to_numpy() * math.sqrt(self.sumstats["n"][0] / n)
         # The genome's own seed is a plain number, so no `seed` here repeats its noise.
         rng = np.random.default_rng([seed, len(se)])
@@ -122,7 +123,7 @@ class Genome:
         >>> fc.simulate_genome(haplotypes, blocks=3, causal=1).write_panel("panel").name
         'panel.bed'
         """
-        require(samples >= 2, "A panel needs two samples or more.")
+        require(2 <= samples <= _MOST_SAMPLES, f"A panel needs 2 to {_MOST_SAMPLES:,} samples.")
         rng = np.random.default_rng(seed)
         pools = [
             packed(
@@ -196,9 +197,11 @@ def simulate_genome(
     """
     require_fraction("The heritability", heritability)
     require_choice("shape", shape, SHAPES)
-    require(
-        blocks >= 1 and causal >= 0 and n > 2, "Blocks, causal variants and n must be positive."
-    )
+    require_people(n)
+    require(causal >= 0, "`causal` cannot be negative.")
+    most_blocks = MOST_VARIANTS // _FEWEST_VARIANTS
+    require(1 <= blocks <= most_blocks, f"Simulate 1 to {most_blocks:,} blocks.")
+    require(abs(frequency_power) <= 10, "`frequency_power` must lie between -10 and 10.")
     rng = np.random.default_rng(seed)
     references = [haplotypes] if isinstance(haplotypes, Haplotypes) else haplotypes
     templates = [t for reference in references for t in _templates(reference, population, seed)]

@@ -11,6 +11,7 @@ from finecal.arrays import FloatArray
 from finecal.errors import require, require_choice, require_fraction
 
 MOST_VARIANTS = 10**8
+_MOST_PEOPLE = 10**10
 BIMODAL_MEAN = 2.5
 TAIL_FREEDOM = 4
 SHAPES: dict[str, Callable[[np.random.Generator, int], FloatArray]] = {
@@ -18,6 +19,10 @@ SHAPES: dict[str, Callable[[np.random.Generator, int], FloatArray]] = {
     "heavy": lambda rng, count: rng.standard_t(TAIL_FREEDOM, count),
     "bimodal": lambda rng, count: rng.choice([-1, 1], count) * rng.normal(BIMODAL_MEAN, 1, count),
 }
+
+
+def require_people(n: float) -> None:
+    require(2 < n < _MOST_PEOPLE, f"A sample needs more than 2 people, and under {_MOST_PEOPLE:,}.")
 
 
 @checked
@@ -66,7 +71,8 @@ def simulate_variants(
     require(1 <= variants <= MOST_VARIANTS, f"Simulate 1 to {MOST_VARIANTS:,} variants.")
     require_fraction("The heritability", heritability)
     require(0 <= causal_share <= 1, "The share of causal variants must lie between 0 and 1.")
-    require(min(n, replication_n or n) > 2, "A sample needs more than 2 people.")
+    require_people(n)
+    require_people(replication_n or n)
     require_choice("shape", shape, SHAPES)
     rng = np.random.default_rng(seed)
     frequency = rng.uniform(0.01, 0.5, variants)
