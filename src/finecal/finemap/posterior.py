@@ -63,7 +63,7 @@ def posterior(
 
     Examples
     --------
-    >>> posterior([6.0, 5.5, 1.0], [0.03, 0.03, 0.03], prior_sd=0.2).round(3)
+    >>> fc.posterior([6.0, 5.5, 1.0], [0.03, 0.03, 0.03], prior_sd=0.2).round(3)
     array([0.943, 0.057, 0.   ])
     """
     fitted = single_effect(*as_locus(z, se, weights), prior_sd)

@@ -38,7 +38,7 @@ class CredibleSet:
 
     Examples
     --------
-    >>> len(credible_set([0.5, 0.3, 0.2], level=0.7))
+    >>> len(fc.credible_set([0.5, 0.3, 0.2], level=0.7))
     2
     """
 
@@ -86,7 +86,6 @@ class Adjustment:
 
     Examples
     --------
-    >>> import finecal as fc
     >>> sets = fc.adjust([8.0, 2.0], 0.02, fc.LD.from_matrix(np.eye(2)))
     >>> sets.adjusted.indices, round(sets.standard.coverage, 2)
     (array([0]), 1.0)
@@ -117,7 +116,6 @@ class Adjustment:
 
         Examples
         --------
-        >>> import finecal as fc
         >>> fc.adjust([8.0, 2.0], 0.02, fc.LD.from_matrix(np.eye(2))).coverage_at([0.9]).round(2)
         array([1.])
         """
@@ -146,7 +144,7 @@ def credible_set(pip: ArrayLike, *, level: float = defaults.LEVEL) -> CredibleSe
 
     Examples
     --------
-    >>> credible_set([0.02, 0.9, 0.07, 0.01])
+    >>> fc.credible_set([0.02, 0.9, 0.07, 0.01])
     CredibleSet(2 variants, mass 0.970, threshold 0.950: [1, 2])
     """
     pip = np.asarray(pip, dtype=np.float64)

@@ -43,8 +43,8 @@ class Signal:
 
     Examples
     --------
-    >>> (signal,) = find_signals([7.0, 1.0], 0.01, LD.from_matrix(np.eye(2)))
-    >>> signal.top, float(signal.z[signal.top])
+    >>> (signal,) = fc.find_signals([7.0, 1.0], 0.01, fc.LD.from_matrix(np.eye(2)))
+    >>> signal.top, round(float(signal.z[signal.top]), 3)
     (0, 7.0)
     """
 
@@ -99,7 +99,7 @@ def find_signals(
 
     Examples
     --------
-    >>> find_signals([9.0, 0.5, -7.0], 0.01, LD.from_matrix(np.eye(3)))
+    >>> fc.find_signals([9.0, 0.5, -7.0], 0.01, fc.LD.from_matrix(np.eye(3)))
     [Signal(top variant 0, pip 1.000, z 9.00), Signal(top variant 2, pip 1.000, z -7.00)]
     """
     options = ModelOptions(max_signals=max_signals, prior_sd=prior_sd, replicates=100)
@@ -170,8 +170,8 @@ def adjust(
 
     Examples
     --------
-    >>> ld = LD.from_matrix([[1, 0.95, 0], [0.95, 1, 0], [0, 0, 1]])
-    >>> adjust([7.0, 6.9, 0.3], 0.02, ld).adjusted.indices
+    >>> ld = fc.LD.from_matrix([[1, 0.95, 0], [0.95, 1, 0], [0, 0, 1]])
+    >>> fc.adjust([7.0, 6.9, 0.3], 0.02, ld).adjusted.indices
     array([0, 1])
     """
     options = ModelOptions.of(

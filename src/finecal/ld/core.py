@@ -35,7 +35,7 @@ class LD:
 
     Examples
     --------
-    >>> LD.from_genotypes([[0, 1, 2, 1], [1, 1, 1, 1]]).known.tolist()
+    >>> fc.LD.from_genotypes([[0, 1, 2, 1], [1, 1, 1, 1]]).known.tolist()
     [True, False]
     """
 

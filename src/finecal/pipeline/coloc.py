@@ -64,10 +64,7 @@ def colocalise(
 
     Examples
     --------
-    >>> import finecal as fc
-    >>> from importlib.resources import files
-    >>> data = files("finecal") / "example_data"
-    >>> gwas, panel = fc.read_sumstats(data / "gwas.tsv.gz"), data / "panel.vcf.gz"
+    >>> gwas, panel = fc.read_sumstats("example/gwas.tsv.gz"), "example/panel.vcf.gz"
     >>> result = fc.run(gwas, ld=panel, region="20:1000000-1900000")
     >>> opposite = gwas.with_columns(-gwas["beta"], -gwas["z"])
     >>> pairs = fc.colocalise(result, opposite, ld=panel)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from finecal import defaults
+from finecal.arguments import checked
 from finecal.errors import counted, require_choice
 from finecal.io.files import PathLike
 from finecal.reference.genes import genes_in, read_genes
@@ -41,13 +42,12 @@ class Result(Contents):
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     result = fc.example(folder, report=False)
+    >>> result = fc.load("example")
     >>> result.signals["id"][0] in result.variants.filter("in_adjusted")["id"]
     True
     """
 
+    @checked
     def write(self, folder: PathLike, *, report: bool = True) -> None:
         """Write a results folder, in place of an earlier one. Other files in it are left alone.
 
@@ -57,11 +57,19 @@ class Result(Contents):
             Where to write.
         report
             Whether to write report.html too.
+
+        Examples
+        --------
+        >>> result = fc.load("example")
+        >>> result.write("copy", report=False)
+        >>> fc.load("copy").signals.equals(result.signals)
+        True
         """
         inputs = [Path(source["file"]) for source in self.record["inputs"]]
         with Folder(folder, file_names(report, qtl=self.is_qtl), inputs) as claimed:
             claimed.publish(self.record | {"format_version": FORMAT_VERSION}, self.files(report))
 
+    @checked
     def export(self, out: PathLike, *, format: str = defaults.EXPORT_FORMATS[0]) -> None:
         """Write the result as one file, for a paper's supplement or for other tools.
 
@@ -76,10 +84,9 @@ class Result(Contents):
 
         Examples
         --------
-        >>> import tempfile, fastexcel, finecal as fc
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     fc.example(folder, report=False).export(f"{folder}/supplement.xlsx")
-        ...     fastexcel.read_excel(f"{folder}/supplement.xlsx").sheet_names
+        >>> import fastexcel
+        >>> fc.load("example").export("supplement.xlsx")
+        >>> fastexcel.read_excel("supplement.xlsx").sheet_names
         ['signals', 'variants', 'shortlist', 'methods']
         """
         require_choice("`format`", format, defaults.EXPORT_FORMATS)
@@ -110,6 +117,7 @@ class Result(Contents):
         return render_summary(self)
 
 
+@checked
 def load(folder: PathLike) -> Result:
     """Open a results folder, from this version of finecal or an earlier one.
 
@@ -125,11 +133,8 @@ def load(folder: PathLike) -> Result:
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     written = fc.example(folder, report=False)
-    ...     fc.load(folder).signals.equals(written.signals)
-    True
+    >>> fc.load("example").record["options"]["level"]
+    0.95
     """
     return Result.read(folder)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+from finecal.arguments import checked
 from finecal.errors import Notes
 from finecal.io.files import PathLike
 from finecal.options.declare import as_list, takes
@@ -24,6 +25,7 @@ from finecal.results.folder import Folder
 
 
 @takes(*RUN_GROUPS)
+@checked
 def run(
     sumstats: object,
     *,
@@ -59,10 +61,7 @@ def run(
 
     Examples
     --------
-    >>> import finecal as fc
-    >>> from importlib.resources import files
-    >>> data = files("finecal") / "example_data"
-    >>> fc.run(data / "gwas.tsv.gz", ld=data / "panel.vcf.gz", region="20:1000000-1900000")
+    >>> fc.run("example/gwas.tsv.gz", ld="example/panel.vcf.gz", region="20:1000000-1900000")
     Result(1 signal in 1 locus)
     """
     sources: Sequence[object] = as_list(sumstats)

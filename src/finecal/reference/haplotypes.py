@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, Notes, listed, require
 from finecal.io.delimited import TextTable
@@ -30,15 +31,39 @@ _MAP_NAMES = {
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Haplotypes:
+    """A region's haplotypes, as `read_haplotypes` returns them.
+
+    Parameters
+    ----------
+    name
+        The file that they were read from.
+    variants
+        Each variant's `chrom`, `pos`, `id`, `effect_allele` and `other_allele`.
+    alleles
+        Haplotypes × variants, with 1 for the effect allele. Each sample has two adjacent rows.
+    samples
+        The samples' IDs.
+    phased
+        Whether each sample is phased.
+    morgans
+        Each variant's place on the genetic map.
+    panel
+        The file that gives each sample's population.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> haplotypes.alleles.shape == (2 * len(haplotypes.samples), len(haplotypes.variants))
+    True
+    """
+
     name: str
     variants: pl.DataFrame
     alleles: IntArray
-    """Haplotypes × variants, 1 for the effect allele. Each sample has two adjacent rows."""
     samples: list[str]
     phased: BoolArray
     morgans: FloatArray
     panel: PathLike | None
-    """The file that gives each sample's population."""
 
     def __repr__(self) -> str:
         return f"Haplotypes({len(self.variants):,} variants, {len(self.samples):,} samples)"
@@ -64,6 +89,7 @@ class Haplotypes:
         )
 
 
+@checked
 def read_haplotypes(
     path: PathLike,
     *,
@@ -71,9 +97,29 @@ def read_haplotypes(
     panel: PathLike | None = None,
     genetic_map: PathLike | None = None,
 ) -> Haplotypes:
-    """All samples of a panel, in one region; by default, all of a one-chromosome file.
+    """Read one region of a panel, to simulate studies from.
 
-    `panel` lists samples with their populations. `genetic_map` has positions and centimorgans.
+    Parameters
+    ----------
+    path
+        PLINK, VCF or BCF genotypes. Arrays and simulated people need them to be phased.
+    region
+        As `"CHR:START-END"`. By default, the whole of a file that has one chromosome.
+    panel
+        A file that lists the samples with their populations.
+    genetic_map
+        A file of positions and centimorgans. By default, a megabase is one centimorgan.
+
+    Returns
+    -------
+    Haplotypes
+        Those of all the panel's samples.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> haplotypes.variants["pos"].is_between(2_000_000, 2_100_000).all()
+    True
     """
     source, span = _opened(path, region)
     variants, genotypes = source.read(span, None)

@@ -17,6 +17,7 @@ from typing import Any, ParamSpec
 
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.errors import require_choice
 from finecal.io.files import PathLike, replacing
 from finecal.report import alt
@@ -72,6 +73,7 @@ class Figure:
             "params": [{"name": name, "value": value} for name, value in values.items()],
         }
 
+    @checked
     def save(self, path: PathLike) -> None:
         """Write the figure as an image.
 
@@ -82,9 +84,7 @@ class Figure:
 
         Examples
         --------
-        >>> import tempfile, finecal as fc
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     fc.plots.calibration([0.1, 0.9], [False, True]).save(f"{folder}/figure.svg")
+        >>> fc.plots.calibration([0.1, 0.9], [False, True]).save("figure.svg")
         """
         kind = Path(path).suffix.lower().lstrip(".")
         require_choice("kind of figure", kind, ("svg", "pdf", "png"))

@@ -8,6 +8,7 @@ from itertools import chain
 
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.arrays import IntArray
 from finecal.errors import InputError, Notes, counted, listed, naming, require
 from finecal.io.files import Chunk, Input
@@ -64,6 +65,7 @@ class Reading:
 
 
 @takes(ReadOptions)
+@checked
 def read_sumstats(source: object, **options: object) -> pl.DataFrame:
     """Read summary statistics, in any common format, as the canonical table.
 
@@ -81,7 +83,7 @@ def read_sumstats(source: object, **options: object) -> pl.DataFrame:
     Examples
     --------
     >>> table = pl.DataFrame({"SNP": ["rs1"], "EA": ["a"], "NEA": ["g"], "B": [0.3], "SE": [0.1]})
-    >>> read_sumstats(table).select("id", "effect_allele", pl.col("z").round(2)).rows()
+    >>> fc.read_sumstats(table).select("id", "effect_allele", pl.col("z").round(2)).rows()
     [('rs1', 'A', 3.0)]
     """
     require_known(options, [ReadOptions])

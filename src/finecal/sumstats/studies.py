@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.errors import InputError, Notes, require
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.declare import as_list, require_known, takes
@@ -30,7 +31,8 @@ class Studies:
 
 
 @takes(PoolOptions, ReadOptions)
-def meta_analyse(sumstats: Sequence[object], **options: object) -> pl.DataFrame:
+@checked
+def meta_analyse(sumstats: object, **options: object) -> pl.DataFrame:
     """Meta-analyse studies with fixed effects.
 
     People whom the studies share are detected and allowed for. A near copy, reversed signs or
@@ -52,7 +54,7 @@ def meta_analyse(sumstats: Sequence[object], **options: object) -> pl.DataFrame:
     Examples
     --------
     >>> site = {"id": ["rs1"], "effect_allele": ["A"], "other_allele": ["G"], "se": [0.1]}
-    >>> pooled = meta_analyse([pl.DataFrame(site | {"beta": [beta]}) for beta in (0.2, 0.4)])
+    >>> pooled = fc.meta_analyse([pl.DataFrame(site | {"beta": [beta]}) for beta in (0.2, 0.4)])
     >>> pooled.select(pl.col("beta", "se").round(3), "direction").rows()
     [(0.3, 0.071, '++')]
     """

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.errors import require
 from finecal.report import alt
 from finecal.report.figure import Figure, layout
@@ -40,6 +41,7 @@ def _tooltips(*more: alt.Tooltip) -> list[alt.Tooltip]:
     ]
 
 
+@checked
 def mass_and_coverage(result: Contents) -> Figure:
     """Each set's mass, against the chance that it holds the causal variant.
 
@@ -51,13 +53,11 @@ def mass_and_coverage(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     figure = fc.plots.mass_and_coverage(fc.example(folder, report=False))
-    ...     figure.save(f"{folder}/figure.svg")
+    >>> fc.plots.mass_and_coverage(fc.load("example")).save("mass_and_coverage.svg")
     """
     sets = pl.concat(
         result.signals.select(
@@ -95,6 +95,7 @@ def _mass_and_coverage() -> alt.LayerChart:
     return layered(guide("coverage asked for", y="level"), dots, width=_WIDTH, height=_HEIGHT)
 
 
+@checked
 def set_sizes(result: Contents) -> Figure:
     """The size of each signal's adjusted set, against that of its standard set.
 
@@ -106,13 +107,11 @@ def set_sizes(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     figure = fc.plots.set_sizes(fc.example(folder, report=False))
-    ...     figure.save(f"{folder}/figure.svg")
+    >>> fc.plots.set_sizes(fc.load("example")).save("set_sizes.svg")
     """
     sizes = result.signals.drop_nulls("adjusted_coverage").select(
         "signal", variant_name(), "standard_size", "adjusted_size"
@@ -138,6 +137,7 @@ def _set_sizes() -> alt.LayerChart:
     return layered(dots, diagonal("1", "largest", "same size"), width=_WIDTH, height=_HEIGHT)
 
 
+@checked
 def corrected_effects(result: Contents) -> Figure:
     """Each top variant's raw and corrected effect, for the allele that raises the trait.
 
@@ -149,13 +149,11 @@ def corrected_effects(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     figure = fc.plots.corrected_effects(fc.example(folder, report=False))
-    ...     figure.save(f"{folder}/figure.svg")
+    >>> fc.plots.corrected_effects(fc.load("example")).save("corrected_effects.svg")
     """
     sign = pl.when(pl.col("beta") < 0).then(-1).otherwise(1)
     effects = result.signals.drop_nulls("beta_corrected").select(
@@ -184,6 +182,7 @@ def _corrected_effects() -> alt.LayerChart:
     return layered(line, bars, dots, width=_WIDTH, height=_HEIGHT)
 
 
+@checked
 def shortlist(result: Contents) -> Figure:
     """How many causal variants to expect among the first so many of the shortlist.
 
@@ -195,13 +194,11 @@ def shortlist(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     figure = fc.plots.shortlist(fc.example(folder, report=False))
-    ...     figure.save(f"{folder}/figure.svg")
+    >>> fc.plots.shortlist(fc.load("example")).save("shortlist.svg")
     """
     ranked = result.shortlist.select("id", "expected_causal").with_row_index("rank", 1)
     if len(ranked) > _SHORTLIST_POINTS:

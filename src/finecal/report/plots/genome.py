@@ -7,6 +7,7 @@ import math
 import numpy as np
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.regions import chromosome_order
 from finecal.report import alt
 from finecal.report.figure import Figure, layout
@@ -31,6 +32,7 @@ from finecal.results.derived import variant_name
 _HIGHEST_LINEAR = 60
 
 
+@checked
 def manhattan(result: Contents) -> Figure:
     """Every variant's p along the genome, with the signals marked.
 
@@ -42,12 +44,11 @@ def manhattan(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     fc.plots.manhattan(fc.example(folder, report=False)).save(f"{folder}/figure.svg")
+    >>> fc.plots.manhattan(fc.load("example")).save("manhattan.svg")
     """
     points = result.plots["manhattan"]
     spans = points.group_by("chrom").agg(start=pl.col("pos").min(), end=pl.col("pos").max()).rows()
@@ -114,6 +115,7 @@ def _manhattan(several: bool, compressed: bool, has_signals: bool) -> alt.LayerC
     return layered(*layers, title=title, width=760, height=220)
 
 
+@checked
 def qq(result: Contents) -> Figure:
     """Observed p-values against those expected with no effect anywhere.
 
@@ -125,12 +127,11 @@ def qq(result: Contents) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     fc.plots.qq(fc.example(folder, report=False)).save(f"{folder}/figure.svg")
+    >>> fc.plots.qq(fc.load("example")).save("qq.svg")
     """
     points = result.plots["qq"].select(pl.all().round(3))
     highest = float(points.to_numpy().max())

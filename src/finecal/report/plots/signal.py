@@ -7,6 +7,7 @@ from functools import partial
 
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.errors import listed, require
 from finecal.report import alt
 from finecal.report.figure import Figure, layout
@@ -29,6 +30,7 @@ from finecal.report.style import (
 from finecal.results.contents import Contents
 
 
+@checked
 def regional(result: Contents, signal: int = 1) -> Figure:
     """A signal's locus: −log10 p, the same given any other signals, `pip` and the sets, and genes.
 
@@ -42,12 +44,11 @@ def regional(result: Contents, signal: int = 1) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     fc.plots.regional(fc.example(folder, report=False), 2).save(f"{folder}/figure.svg")
+    >>> fc.plots.regional(fc.load("example"), 2).save("regional.svg")
     """
     data, values = _of_signal(result, signal)
     require(len(data["points"]), f"Signal {signal} has nothing to plot: its locus failed.")
@@ -82,6 +83,7 @@ def regional_layout(
     return stacked(*panels, *[gene_panel("genes")] * has_genes)
 
 
+@checked
 def coverage_curve(result: Contents, signal: int = 1) -> Figure:
     """The coverage that a standard set would have at each threshold, beside the adjusted set's.
 
@@ -95,12 +97,11 @@ def coverage_curve(result: Contents, signal: int = 1) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     fc.plots.coverage_curve(fc.example(folder, report=False)).save(f"{folder}/figure.svg")
+    >>> fc.plots.coverage_curve(fc.load("example")).save("coverage_curve.svg")
     """
     data, values = _of_signal(result, signal)
     require(
@@ -145,6 +146,7 @@ def coverage_layout() -> alt.LayerChart:
     )
 
 
+@checked
 def study_effects(result: Contents, signal: int = 1) -> Figure:
     """Each study's effect at a signal's top variant, in a meta-analysis.
 
@@ -158,19 +160,14 @@ def study_effects(result: Contents, signal: int = 1) -> Figure:
     Returns
     -------
     Figure
+        It shows itself in a notebook, and `save` writes it.
 
     Examples
     --------
-    >>> import tempfile, finecal as fc
-    >>> from finecal.pipeline.example import PANEL
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = fc.example(folder, report=False)
-    ...     people = fc.read_haplotypes(f"{folder}/{PANEL}")
-    ...     studies = [
-    ...         fc.simulate_study(people, n=9000, causal=[4000], beta=0.3, seed=seed).sumstats
-    ...         for seed in (1, 2)
-    ...     ]
-    ...     fc.plots.study_effects(fc.run(studies)).save(f"{folder}/figure.svg")
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> draws = fc.Design(haplotypes, [fc.Study(n=20_000)] * 2).simulate(fc.Cause(beta=0.15))
+    >>> result = fc.run([draws.sumstats(study=0), draws.sumstats(study=1)])
+    >>> fc.plots.study_effects(result).save("study_effects.svg")
     """
     data, values = _of_signal(result, signal)
     require(data["studies"]["beta"].count(), "This plot needs a meta-analysis of effects.")

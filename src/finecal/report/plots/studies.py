@@ -1,16 +1,16 @@
 """Plots for corrected effects, simulations and plans."""
 
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from finecal import defaults
+from finecal.arguments import as_array, checked
 from finecal.effects.scoring import estimate_columns, significant_rows
-from finecal.errors import require
-from finecal.io.frames import as_frame
+from finecal.errors import require, require_choice
+from finecal.io.frames import as_frame, as_numbers, as_text
 from finecal.report import alt
 from finecal.report.figure import Figure, spec_of
 from finecal.report.style import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, diagonal, each, guide
@@ -19,21 +19,47 @@ from finecal.report.style import table as chart_of
 _PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 _SHAPES = ("circle", "triangle", "square", "diamond", "cross", "triangle-down")
 _DENSITY_POINTS = 200
+_MOST_BINS = 1000
 
 
-def _against_truth(corrected: Any, truth: str, alpha: float) -> pl.DataFrame:
+def _against_truth(corrected: object, truth: str, alpha: float) -> pl.DataFrame:
+    """The significant variants' true, raw and corrected effects, as numbers."""
     table = significant_rows(corrected, alpha)
-    require(
-        truth in table and len(table),
-        f"This plot needs significant variants, and their column {truth}.",
-    )
-    return table
+    needs = f"This plot needs significant variants, and their columns beta and {truth}."
+    require({truth, "beta"} <= set(table.columns), needs)
+    columns = dict.fromkeys([truth, *estimate_columns(table).values()])
+    table = pl.DataFrame([as_numbers(table[name], "The table") for name in columns])
+    table = table.select(pl.when(pl.all().is_finite()).then(pl.all()).name.keep())
+    table = table.drop_nulls([truth, "beta"])
+    require(len(table), needs)
+    return table.select(column for column in table if column.count())
 
 
+@checked
 def errors_by_method(
-    corrected: Any, *, truth: str = "true_beta", alpha: float = defaults.ALPHA
+    corrected: object, *, truth: str = "true_beta", alpha: float = defaults.ALPHA
 ) -> Figure:
-    """Box plots of each method's error on the significant variants. Above 0 is an overstatement."""
+    """Box plots of each method's error on the significant variants. Above 0 is an overstatement.
+
+    Parameters
+    ----------
+    corrected
+        A table from `correct_effects`, with the true effects.
+    truth
+        The column of true effects.
+    alpha
+        The p-value under which a variant is significant.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook, and `save` writes it.
+
+    Examples
+    --------
+    >>> corrected = fc.correct_effects(fc.simulate_variants(2000, n=20_000))
+    >>> fc.plots.errors_by_method(corrected).save("errors.svg")
+    """
     table, boxes = _against_truth(corrected, truth, alpha), []
     for method, column in estimate_columns(table).items():
         errors = ((table[column] - table[truth]) * table["beta"].sign()).drop_nulls().to_numpy()
@@ -52,14 +78,37 @@ def errors_by_method(
     return Figure(spec_of(chart), {"boxes": data})
 
 
+@checked
 def effect_densities(
-    corrected: Any,
+    corrected: object,
     *,
     truth: str = "true_beta",
     method: str = "default",
     alpha: float = defaults.ALPHA,
 ) -> Figure:
-    """The sizes of the significant variants' true, raw and corrected effects."""
+    """The sizes of the significant variants' true, raw and corrected effects.
+
+    Parameters
+    ----------
+    corrected
+        A table from `correct_effects`, with the true effects.
+    truth
+        The column of true effects.
+    method
+        The method whose corrected effects are drawn.
+    alpha
+        The p-value under which a variant is significant.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook, and `save` writes it.
+
+    Examples
+    --------
+    >>> corrected = fc.correct_effects(fc.simulate_variants(2000, n=20_000))
+    >>> fc.plots.effect_densities(corrected).save("densities.svg")
+    """
     table = _against_truth(corrected, truth, alpha)
     estimates = estimate_columns(table)
     require(method in estimates, f"The table has no estimates by {method}.")
@@ -96,13 +145,36 @@ def effect_densities(
     return Figure(spec_of(lines.properties(width=420, height=230)), {"curves": pl.concat(curves)})
 
 
+@checked
 def calibration(
     predicted: ArrayLike, observed: ArrayLike, *, bins: int = 10, title: str = "pip"
 ) -> Figure:
-    """How often events happened, with 95% intervals, by bins of their predicted probability."""
-    table = pl.DataFrame(
-        {"predicted": np.asarray(predicted, float), "observed": np.asarray(observed, float)}
-    )
+    """How often events happened, with 95% intervals, by bins of their predicted probability.
+
+    Parameters
+    ----------
+    predicted
+        Each event's probability.
+    observed
+        Whether it happened.
+    bins
+        The number of bins, which are of equal width.
+    title
+        What the probabilities are called on the axis.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook, and `save` writes it.
+
+    Examples
+    --------
+    >>> fc.plots.calibration([0.1, 0.2, 0.9], [False, False, True]).save("calibration.svg")
+    """
+    predicted = as_array("predicted", predicted, dimensions=1, finite=True).astype(float)
+    observed = as_array("observed", observed, dimensions=1, length=len(predicted), finite=True)
+    require(1 <= bins <= _MOST_BINS, f"`bins` must be from 1 to {_MOST_BINS:,}.")
+    table = pl.DataFrame({"predicted": predicted, "observed": observed.astype(float)})
     share = pl.col("observed").mean()
     # Agresti and Coull's interval, which does not vanish at 0 or 1.
     centre = (pl.col("observed").sum() + 2) / (pl.len() + 4)
@@ -123,12 +195,44 @@ def calibration(
     return Figure(spec_of(chart), {"bins": table.sort("bin")})
 
 
-def plan(table: Any, *, strategy: str | None = None) -> Figure:
-    """Median set size, and success (a set under ten that holds the cause), against power."""
+@checked
+def plan(table: object, *, strategy: str | None = None) -> Figure:
+    """Median set size, and success (a set under ten that holds the cause), against power.
+
+    Parameters
+    ----------
+    table
+        From `plan_study`.
+    strategy
+        The strategy to draw. By default, the table's last.
+
+    Returns
+    -------
+    Figure
+        It shows itself in a notebook, and `save` writes it.
+
+    Examples
+    --------
+    >>> haplotypes = fc.read_haplotypes("example/panel.vcf.gz", region="20:2000000-2100000")
+    >>> table = fc.plan_study(
+    ...     haplotypes, n=[5000, 20_000], frequency=0.3, odds_ratio=1.2,
+    ...     strategies=["standard"], replicates=20,
+    ... )
+    >>> fc.plots.plan(table).save("plan.svg")
+    """
     table = as_frame(table)
-    table = table.filter(strategy=strategy or table["strategy"][-1])
+    texts, numbers = ("strategy", "ancestry", "genotyping"), ("power", "median_size", "success")
+    require(
+        len(table) and {*texts, *numbers} <= set(table.columns), "`table` must be from plan_study."
+    )
+    table = pl.DataFrame(
+        [as_text(table[name]) for name in texts]
+        + [as_numbers(table[name], "`table`") for name in numbers]
+    )
+    strategy = strategy or str(table["strategy"][-1])
+    require_choice("strategy", strategy, table["strategy"].drop_nulls().unique(maintain_order=True))
     design = pl.concat_str("ancestry", "genotyping", separator=", ", ignore_nulls=True)
-    table = table.select("power", "median_size", "success", design=design)
+    table = table.filter(strategy=strategy).select(*numbers, design=design)
     designs = table["design"].unique(maintain_order=True).to_list()
     colours, shapes = (each(dict(zip(designs, cycle(looks)))) for looks in (_PALETTE, _SHAPES))
     dots = (
