@@ -2,6 +2,10 @@ site_name: finecal
 theme:
   name: readthedocs
   highlightjs: false
+hooks:
+  - tools/api_reference.py
+markdown_extensions:
+  - attr_list
 validation:
   anchors: warn
 nav:
@@ -18,5 +22,6 @@ nav:
   - reproductions.md
   - performance.md
   - api.md
+  - API reference: reference.md
   - from-r.md
   - contributing.md

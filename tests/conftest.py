@@ -107,3 +107,10 @@ def genome(haplotypes, tmp_path_factory):
 def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
     return folder, fc.example(folder)
+
+
+@pytest.fixture
+def beside_example(example, tmp_path, monkeypatch):
+    """Work in a folder that has its own copy of `example`, as the docstrings' examples assume."""
+    shutil.copytree(example[0], tmp_path / "example")
+    monkeypatch.chdir(tmp_path)

@@ -1,4 +1,3 @@
-import doctest
 import re
 import subprocess
 import sys
@@ -6,7 +5,6 @@ from pathlib import Path
 
 import finecal as fc
 from finecal.effects.methods import METHODS
-from finecal.finemap import posterior, sets
 from finecal.finemap.flags import FLAGS
 from finecal.results.schema import TABLES
 
@@ -28,10 +26,6 @@ def test_the_examples_run(tmp_path, monkeypatch):
             [*RUNNERS[language], code], cwd=tmp_path, capture_output=True, text=True
         )
         assert done.returncode == 0, f"{code}\n{done.stderr}"
-
-
-def test_the_docstrings_examples_run():
-    assert [tuple(doctest.testmod(module)) for module in (posterior, sets)] == [(0, 1), (0, 1)]
 
 
 def test_every_flag_column_method_and_name_is_described():

@@ -34,6 +34,7 @@ _CALLED: dict[object, str] = {
     abc.Mapping: "a dict",
     NoneType: "None",
 }
+_LARGEST = sys.float_info.max
 _ARRAY_LIKE = set(get_args(getattr(ArrayLike, "__value__", ArrayLike)))
 
 
@@ -155,7 +156,8 @@ def _scalar(value: object, kind: type) -> object:
     elif isinstance(value, bool) or not isinstance(value, Real):
         fits = False
     else:
-        fits = abs(value) <= sys.float_info.max and (kind is float or value == math.floor(value))
+        fits = -_LARGEST <= cast(float, value) <= _LARGEST
+        fits = fits and (kind is float or value == math.floor(value))
     if not fits:
         raise _Mismatch
     return value if kind is float and isinstance(value, int) else kind(value)

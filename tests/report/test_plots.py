@@ -19,7 +19,7 @@ TITLES = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", fc.plots.__all__)
+@pytest.mark.parametrize("name", [name for name in fc.plots.__all__ if name.islower()])
 def test_every_plot_shows_and_is_valid_for_altair(example, haplotypes, meta, name):
     arguments = [example[1]]
     if name in ("errors_by_method", "effect_densities"):
