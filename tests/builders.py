@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pgenlib
 import polars as pl
+from bgen import BgenWriter
 from scipy import sparse
 from scipy.special import log_ndtr
 from xopen import xopen
@@ -165,6 +166,20 @@ def write_pgen(stem, variants, genotypes, dosages=False):
         "#IID\tSEX\n" + "".join(f"{s}\tNA\n" for s in sample_names(genotypes))
     )
     return stem.with_suffix(".pgen")
+
+
+def write_bgen(stem, variants, genotypes, indexed):
+    """As UK Biobank's are: the chromosome is 020, and only the .sample file names the people."""
+    path = stem.with_suffix(".bgen")
+    chances = np.vstack([np.eye(3), np.full(3, np.nan)])
+    with BgenWriter(path, genotypes.shape[1], compression="zlib") as writer:
+        for (_, pos, name, effect, other), row in zip(variants.rows(), genotypes, strict=True):
+            writer.add_variant(f"v{pos}", name, "020", pos, [other, effect], chances[row])
+    if not indexed:
+        stem.with_suffix(".bgen.bgi").unlink()
+    people = "".join(f"f {name} 0\n" for name in sample_names(genotypes))
+    stem.with_suffix(".sample").write_text("ID_1 ID_2 missing\n0 0 0\n" + people)
+    return path
 
 
 def vcf_text(records, samples, fields="GT"):

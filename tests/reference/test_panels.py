@@ -19,20 +19,6 @@ def match(path, rows, **options):
     return b.prepared_panel(path, rows["chrom"][0], **options).match(rows)
 
 
-def write_bgen(stem, variants, genotypes, indexed):
-    """As UK Biobank's are: the chromosome is 020, and only the .sample file names the people."""
-    path = stem.with_suffix(".bgen")
-    chances = np.vstack([np.eye(3), np.full(3, np.nan)])
-    with BgenWriter(path, genotypes.shape[1], compression="zlib") as writer:
-        for (_, pos, name, effect, other), row in zip(variants.rows(), genotypes, strict=True):
-            writer.add_variant(f"v{pos}", name, "020", pos, [other, effect], chances[row])
-    if not indexed:
-        stem.with_suffix(".bgen.bgi").unlink()
-    people = "".join(f"f {name} 0\n" for name in b.sample_names(genotypes))
-    stem.with_suffix(".sample").write_text("ID_1 ID_2 missing\n0 0 0\n" + people)
-    return path
-
-
 def write_panel(kind, folder, variants, genotypes, program=None):
     """The options of `run` for these genotypes in one format."""
     stem = folder / "panel"
@@ -46,7 +32,7 @@ def write_panel(kind, folder, variants, genotypes, program=None):
     if kind.startswith("pgen"):
         return {"ld": b.write_pgen(stem, variants, genotypes, "dosages" in kind)}
     if "bgen" in kind:
-        return {"ld": write_bgen(stem, variants, genotypes, "indexed" in kind)}
+        return {"ld": b.write_bgen(stem, variants, genotypes, "indexed" in kind)}
     if kind in ("npy", "text matrix", "labelled matrix"):
         r = np.corrcoef(genotypes)
         path = stem.with_suffix(".npy" if kind == "npy" else ".ld")
@@ -55,7 +41,7 @@ def write_panel(kind, folder, variants, genotypes, program=None):
                 path
             )
             path.write_text("LD of our locus" + "," * len(r) + "\n" + path.read_text())
-            variants.write_csv(folder / "list.csv")
+            variants[::-1].write_csv(folder / "list.csv")  # The row names give the order.
             return {"ld": path, "ld_samples": 300, "ld_variants": folder / "list.csv"}
         np.save(path, r) if kind == "npy" else np.savetxt(path, r, fmt="%.7f")
         b.write_bim(stem.with_suffix(".bim"), variants)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ class VariantList:
 
 
 def _has_header(pvar: Path) -> bool:
-    return next(Input(pvar).blocks(), b"").lstrip().startswith(b"#")
+    return any(chunk.data.lstrip(b' "\n')[:1] == b"#" for chunk in islice(Input(pvar).chunks(), 1))
 
 
 def _by_allele(rows: pl.DataFrame) -> pl.DataFrame:
@@ -98,9 +99,11 @@ def _by_allele(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _sample_ids(path: Path) -> list[str]:
-    lines = [line.split() for line in Input(path).lines() if line.strip() and line[:2] != "##"]
-    header = lines.pop(0) if lines and lines[0][0].startswith("#") else ["FID", "IID"]
-    column = 0 if header[0] == "#IID" else 1
+    texts = (line.replace('"', "") for line in Input(path).lines() if line[:2] != "##")
+    lines, column = [*filter(None, map(str.split, texts))], 1
+    names = [name.upper().lstrip("#") for name in lines[0]] if lines else []
+    if "IID" in names:
+        lines, column = lines[1:], names.index("IID")
     require(lines and min(map(len, lines)) > column, f"{path}: it does not list samples.")
     return [fields[column] for fields in lines]
 

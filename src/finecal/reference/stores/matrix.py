@@ -105,9 +105,11 @@ def _open_listed(
         cells = open_plink_binary(path, len(variants))
     else:
         cells, names = open_text(path)
-        variants = (
-            variants if lists else as_variants(pl.DataFrame({"id": names}, {"id": pl.String}))
-        )
+        own = pl.DataFrame({"id": names}, {"id": pl.String})
+        if not lists:
+            variants = as_variants(own)
+        elif variants["id"].is_unique().all() and variants["id"].sort().equals(own["id"].sort()):
+            variants = as_variants(own.join(variants, on="id", maintain_order="left"))
     require_size(path, len(cells))
     require(lists or len(variants), unlisted)
     require(

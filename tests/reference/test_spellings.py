@@ -1,4 +1,4 @@
-"""Panels, genes and regions name their chromosomes as the GWAS's species does."""
+"""The ways in which panels and genes name chromosomes, list variants and name people."""
 
 import numpy as np
 import polars as pl
@@ -87,3 +87,11 @@ def test_the_files_that_other_programs_wrote(data):
     for genes in ("exons_only.gtf", "fasta.gff3", "refseq.gff3", "zero_length.bed"):
         signals = fc.run(folder / "g.tsv", genes=folder / genes).signals
         assert signals["nearest_gene"][0] in ("ABC", "A", "insertion")
+
+
+@pytest.mark.parametrize(("header", "row"), [("#iid\tsex", "{}\t1"), ('"SEX" "IID"', '"1" "{}"')])
+def test_a_psam_is_read_by_its_header(locus, tmp_path, header, row):
+    path = b.write_pgen(tmp_path / "p", locus.variants, locus.genotypes)
+    names = b.sample_names(locus.genotypes)
+    (tmp_path / "p.psam").write_text("\n".join([header, *map(row.format, names)]))
+    assert fc.read_haplotypes(path).samples == names
