@@ -68,10 +68,14 @@ def test_named_references_give_the_tables_of_local_files(
 
 
 def test_a_run_transfers_under_twice_its_region(mirror, study, forwards, data):
-    region = forwards.lift(pl.DataFrame({"chrom": "20", "pos": [1_300_000, 1_800_000]}))["pos"]
-    fc.run(forwards.lift(study).filter(pl.col("pos").is_between(*region)), ld="1kg:EUR")
-    whole = (data / "haplotypes/chr20_eur.vcf.gz").stat().st_size
-    assert mirror.bytes_sent("vcf.gz") < 2 * whole / 3  # The file holds 3 Mb, and a locus is 1 Mb.
+    (signal,) = fc.run(forwards.lift(study).drop_nulls("pos"), ld="1kg:EUR").signals.rows(
+        named=True
+    )
+    vcf = data / "haplotypes/chr20_eur.vcf.gz"
+    positions = fc.read_haplotypes(vcf).variants["pos"]
+    share = (positions <= study["pos"].max()).mean()  # The run's locus and windows lie in there.
+    assert signal["adjusted_coverage"]
+    assert 0 < mirror.bytes_sent("vcf.gz") < 2 * share * vcf.stat().st_size < vcf.stat().st_size
 
 
 def test_another_trait_at_the_same_locus_needs_no_network(mirror, study, unplug):
@@ -157,3 +161,12 @@ def test_a_panel_of_ones_own_called_ukb_comes_first(locus, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     write_bed("ukb", locus.variants, locus.genotypes)
     assert fc.run(locus.gwas(), ld="ukb").record["panels"][0]["samples"] == locus.genotypes.shape[1]
+
+
+def test_a_report_credits_its_panel_and_can_gain_ensembls_genes(mirror, locus, cli, tmp_path):
+    fc.run(locus.gwas(), ld="1kg:EUR", out=tmp_path / "named", report=False)
+    assert cli("report", tmp_path / "named", "--genes", "ensembl").status == 0
+    assert "Nature 526:68" in (tmp_path / "named/report.html").read_text()
+    assert mirror.bytes_sent("GRCh37.87.chr.gtf.gz")
+    fc.run(locus.gwas(), out=tmp_path / "plain", report=False)
+    assert cli("report", tmp_path / "plain", "--genes", "ensembl").refused("genome build")

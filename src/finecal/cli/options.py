@@ -64,7 +64,7 @@ Threads = Annotated[
     int | None, Option(callback=_use_threads, help="By default, the cores that this job was given.")
 ]
 Report = Annotated[bool, Option(help="Write report.html.")]
-Genes = Annotated[str | None, file("A GTF, GFF or BED file of genes, to draw in the report.")]
+Genes = Annotated[str | None, file("A GTF, GFF or BED file of genes, or ensembl to download them.")]
 
 SampleList = Annotated[str | None, file("Samples and their populations.")]
 Span = Annotated[

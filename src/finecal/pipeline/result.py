@@ -3,11 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from finecal import defaults
 from finecal.arguments import checked
-from finecal.errors import counted, require_choice
+from finecal.errors import counted, require, require_choice
 from finecal.io.files import PathLike
+from finecal.options.names import reference_named
 from finecal.reference.genes import genes_in, read_genes
+from finecal.reference.remote.cache import Downloads
+from finecal.reference.remote.ensembl import ensembl_genes
 from finecal.regions import ANY_SPECIES, HUMAN, RegionSet
 from finecal.results.contents import PAGE, Contents, file_names
 from finecal.results.folder import Folder
@@ -144,10 +149,22 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
     result = load(folder)
     if genes:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
-        other = any(file.get("species") == "other" for file in result.record["sumstats"])
-        near = genes_in(RegionSet(loci), read_genes(genes, ANY_SPECIES if other else HUMAN))
+        near = genes_in(RegionSet(loci), _genes_for(result, genes))
         result = replace(result, plots=result.plots | {"genes": near})
     names = file_names(True, result.record["format_version"], qtl=result.is_qtl)
     with Folder(folder, names) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})
     return Path(folder) / PAGE
+
+
+def _genes_for(result: Result, genes: PathLike) -> pl.DataFrame:
+    if reference_named("genes", genes):
+        build = result.record.get("build")
+        require(
+            build,
+            'These results do not record their genome build. Run again with `genes="ensembl"`, or '
+            "give a file of genes.",
+        )
+        return ensembl_genes(str(build), Downloads())
+    other = any(file.get("species") == "other" for file in result.record["sumstats"])
+    return read_genes(genes, ANY_SPECIES if other else HUMAN)

@@ -9,6 +9,8 @@ from finecal.results.provenance import Record
 
 # Each citation as the paragraph writes it, and its reference.
 _REFERENCES = {
+    "1000 Genomes Project Consortium 2015": "1000 Genomes Project Consortium (2015). "
+    "Nature 526:68–74.",
     "Ghosh, Zou and Wright 2008": "Ghosh A, Zou F, Wright FA (2008). Am J Hum Genet 82:1064–1074.",
     "Hutchinson, Watson and Wallace 2020": "Hutchinson A, Watson H, Wallace C (2020). "
     "PLoS Comput Biol 16:e1007829.",
@@ -17,7 +19,12 @@ _REFERENCES = {
     "Wakefield 2009": "Wakefield J (2009). Genet Epidemiol 33:79–86.",
     "Wang et al. 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). "
     "J R Stat Soc B 82:1273–1300.",
+    "Weissbrod et al. 2020": "Weissbrod O et al. (2020). Nat Genet 52:1355–1363.",
     "Zou et al. 2022": "Zou Y, Carbonetto P, Wang G, Stephens M (2022). PLoS Genet 18:e1010299.",
+}
+_PUBLIC_PANELS = {
+    "1kg": "phase 3 of 1000 Genomes (1000 Genomes Project Consortium 2015)",
+    "ukb": "the published LD of British participants in UK Biobank (Weissbrod et al. 2020)",
 }
 _CORRECTIONS = {
     "mixture": "their posterior mean under a mixture of normal distributions fitted to all "
@@ -127,6 +134,9 @@ def panel_names(record: Record) -> list[str]:
 def ld_source(record: Record) -> Iterator[str]:
     if names := panel_names(record):
         yield f"LD came from {' and '.join(names)}."
+    for panel in dict.fromkeys(one["file"].partition(":")[0].lower() for one in record["panels"]):
+        if panel in _PUBLIC_PANELS and record.get("build"):
+            yield f"The panel {panel} is {_PUBLIC_PANELS[panel]}."
 
 
 def _annotations(record: Record) -> Iterator[str]:
