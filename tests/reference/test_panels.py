@@ -196,9 +196,10 @@ def test_bgen_with_men_phase_and_three_alleles(tmp_path):
         b.prepared_panel(tmp_path / "x", "X", keep=tmp_path / "keep")
 
 
-def test_a_bgen_that_plink_2_wrote(locus, tmp_path, program):
+@pytest.mark.parametrize("version", ["bgen-1.1", "bgen-1.2", "bgen-1.3"])
+def test_a_bgen_that_plink_2_wrote(locus, tmp_path, program, version):
     bed = b.write_bed(tmp_path / "p", locus.variants, locus.genotypes)
-    words = ["--bfile", bed.with_suffix(""), "--export", "bgen-1.2", "--out", tmp_path / "q"]
+    words = ["--bfile", bed.with_suffix(""), "--export", version, "--out", tmp_path / "q"]
     subprocess.run([program("plink2"), *words, "--silent"], check=True)
     found = match(tmp_path / "q.bgen", locus.variants)
     assert np.allclose(found.ld.matrix(), np.corrcoef(locus.genotypes), atol=1e-5)
