@@ -12,6 +12,8 @@ nav:
   - index.md
   - tutorial.md
   - inputs.md
+  - panels.md
+  - references.md
   - outputs.md
   - report.md
   - effects.md
