@@ -226,6 +226,23 @@ def test_rows_that_their_makers_doubt_are_left_out_and_counted(written, caplog):
     assert len(fc.read_sumstats(path, trust="low_confidence")) == 2
 
 
+def test_names_with_spaces_do_not_make_a_space_the_separator(tmp_path):
+    (tmp_path / "g").write_text("SNP\tZ\tGene Chr\tGene Pos\tNr Samples\nrs1\t2\t1\t5\t800\n")
+    assert fc.read_sumstats(tmp_path / "g")["id", "pos", "n"].row(0) == ("rs1", None, 800)
+
+
+def test_a_row_of_totals_is_not_a_variant(written, caplog):
+    path = written("snp chr pos z", "rs1 20 5 2", "rs2 20 6 4", "Total 40 11 6")
+    assert fc.read_sumstats(path)["id"].to_list() == ["rs1", "rs2"]
+    assert "1 (a row of totals)" in caplog.text
+
+
+def test_decimal_commas_are_seen_beside_a_packed_column_that_keeps_its_points(written):
+    header = "Name Cohort Model Effect LCI_Effect UCI_Effect Num_Cases Info"
+    path = written(header, "rs1 c ADD-LR 0,3 0,202 0,398 8.000 REGENIE_SE=0.05;LOG10P=8.70483")
+    assert fc.read_sumstats(path)["se", "n"].row(0) == (0.05, 8000)
+
+
 def test_a_file_with_no_header_is_told_which_to_add(written):
     with pytest.raises(fc.InputError, match="names all 4 in their order, such as: SNP BETA SE P"):
         fc.read_sumstats(written("1:5 0.3 0.05 1e-9", "1:6 0.1 0.05 0.04"))

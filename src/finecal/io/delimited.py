@@ -240,7 +240,9 @@ def _find_start(lines: list[str], score: Score, has_header: bool) -> tuple[int, 
                 continue
             fits = len(fields) > 1 and 0 <= len(_split(below, separator)) - len(fields) <= 1
             rank = points, fits, not line.startswith("#"), len(fields) > 1
-            if rank > best[0]:
+            # Names with spaces in them would score more as separate words.
+            outdone = best[1] == place and best[0][0] > 0 and best[0][1] and not fits
+            if rank > best[0] and not outdone:
                 best = rank, place, separator
         if not has_header and best[0][0] > 0:
             break

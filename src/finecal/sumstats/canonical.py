@@ -38,7 +38,8 @@ ALLELE_PAIR = r"(?i)^\W*([ACGT]+)\W+([ACGT]+)\W*$"  # As in A/G, A>G and ["A","G
 LOW_CONFIDENCE = "marked as low confidence"
 # PLINK's and REGENIE's names for a variant's own additive test. The latter's htp adds the model.
 _ADDITIVE = re.compile(r"ADD(-CONDTL|-WGR|-LR|-LOG|-FIRTH|-SPA|-POISSON|-COX)*")
-_NOT_VARIANTS = ("another trait", "another test", "not the additive test")
+_TOTALS, _TOTALS_ROW = ("total", "totals", "sum", "grand total"), "a row of totals"
+_NOT_VARIANTS = (_TOTALS_ROW, "another trait", "another test", "not the additive test")
 _NO_ID = [*{spelling for name in MISSING for spelling in (name, name.lower())}, "NaN", "None"]
 
 
@@ -78,6 +79,8 @@ def canonical(piece: Piece, options: ReadOptions, carried: Sequence[pl.Series] =
     frame = frame.hstack(list(carried))
 
     unwanted = other_analyses(piece, options)
+    if len(piece) and str(piece.raw[-1, _leftmost(piece)]).strip().lower() in _TOTALS:
+        unwanted[_TOTALS_ROW] = np.arange(len(piece)) == len(piece) - 1
     if "failure" in piece:
         unwanted["failed test"] = _among(piece.column("failure"), "TEST_FAIL")
     if "low_confidence" in piece and "low_confidence" not in options.trust:
@@ -234,6 +237,10 @@ def _seems_strong(statistics: _Statistics) -> BoolArray:
     sizes = (np.isfinite(z) & (np.abs(z) > SIGNIFICANT_Z) for z in statistics.rivals)
     infinite_z = np.isinf(statistics.rivals[0]) & ~(statistics.columns["se"] <= 0)
     return np.logical_or.reduce([significant, infinite_z, *sizes])
+
+
+def _leftmost(piece: Piece) -> str:
+    return min(piece.raw.columns, key=piece.layout.header.index)
 
 
 def _among(values: pl.Series, *names: str) -> BoolArray:

@@ -217,7 +217,9 @@ def _require_statistic(source: str, header: list[str], columns: dict[str, str]) 
 
 def _take_daner_columns(header: list[str], columns: dict[str, str]) -> tuple[float, float] | None:
     """PGC's daner files hold the counts of cases and controls in two columns' names."""
-    found = (re.fullmatch(r"FRQ_([AU])_(\d{1,9})", column, re.IGNORECASE) for column in header)
+    found = (
+        re.fullmatch(r"FRQ[_ .]([AU])[_ .](\d{1,9})", column, re.IGNORECASE) for column in header
+    )
     groups = {match[1].upper(): match for match in found if match and int(match[2])}
     if len(groups) < 2:
         return None

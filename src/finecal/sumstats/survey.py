@@ -111,7 +111,8 @@ def _without_idle_columns(piece: Piece, options: ReadOptions) -> Layout:
 
 
 def _habits(sample: Piece) -> Habits:
-    fractions = [sample.column(key) for key in _FRACTIONS if key in sample]
+    keys = [key for key in _FRACTIONS if key in sample and not sample.layout.is_packed(key)]
+    fractions = [sample.column(key) for key in keys]
     commas = sum(c.str.contains(r"\d,\d").sum() for c in fractions if c.dtype == pl.String)
     points = commas and sum(as_text(c).str.contains(r"\d\.\d").sum() for c in fractions)
     sample = replace(sample, habits=Habits(decimal_comma=commas > points))
