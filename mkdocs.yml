@@ -18,6 +18,7 @@ nav:
   - report.md
   - effects.md
   - planning.md
+  - meta-analysis.md
   - clusters.md
   - methods.md
   - validation.md
