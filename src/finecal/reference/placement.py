@@ -66,7 +66,7 @@ def match_by_id(
     moved = both.filter(pl.col("pos") != pl.col("pos_panel"))
     of_panel = f" The panel's header says {panel.source.build}." if panel.source.build else ""
     if len(moved) > len(both) / 2:
-        example = moved.row(0, named=True)
+        example = moved.sort("chrom", "pos", "id").row(0, named=True)
         cause = cause or (
             f"{name} and {panel.name} are on different genome builds: {example['id']} is at "
             f"{example['pos']:,} in one and {example['pos_panel']:,} in the other.{of_panel}"
