@@ -89,12 +89,15 @@ def test_the_conditional_plot_takes_out_the_other_signal_and_marks_it(visit, ric
 
 
 def test_compressed_axes_say_so(visit, example, locus):
+    def drawn(page, plot):
+        return page.locator(f"#{plot}").evaluate("({view}) => view.toSVG()")
+
     strong, ordinary = visit(fc.run(locus.gwas((30.0,)))), visit(example[0])
     for plot in ("manhattan", "qq"):
-        assert "compressed scale" in strong.locator(f"#{plot}").text_content()
-        assert "compressed" not in ordinary.locator(f"#{plot}").text_content()
+        assert "−log10 p (compressed scale)<" in drawn(strong, plot)
+        assert "−log10 p<" in drawn(ordinary, plot)
     for plot, count in (("sizes", 2), ("shortlist", 1)):
-        assert ordinary.locator(f"#{plot}").text_content().count("(log scale)") == count
+        assert drawn(ordinary, plot).count("(log scale)<") == count
 
 
 def test_a_variant_with_no_id_is_named_by_its_place_and_alleles(visit, locus):

@@ -42,7 +42,13 @@ def test_signals_sort_and_open_from_the_plots(visit, example):
             page.locator("th[aria-sort] button")
         ).click()
         assert signals_shown(page) == expected
-    page.locator("#manhattan [aria-label*='Signal: 3']").click()
+    x, y = page.locator("#manhattan").evaluate(
+        """({view}) => {
+            const {x, y} = view.data("signals")[2], [left, top] = view.origin();
+            return [view.padding().left + left + view.scale("x")(x), view.padding().top + top + view.scale("y")(y)];
+        }"""
+    )
+    page.locator("#manhattan canvas").click(position={"x": x, "y": y})
     assert result.signals["id"][2] in opened(page, 3)
     page.locator("#regional [aria-label*='other signal']").first.hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text(result.signals["id"][1])

@@ -18,7 +18,7 @@ from markupsafe import Markup
 from finecal.errors import counted
 from finecal.report.figure import VEGA_LITE, Figure, Spec, themed
 from finecal.report.findings import file_name, p_text, percent
-from finecal.report.kept import kept
+from finecal.report.kept import KeptTemplates, kept
 from finecal.report.wording import column_label, flag_label, in_words
 
 _GLOBALS = "window.vegaEmbed = vegaEmbed;"
@@ -72,6 +72,7 @@ def templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("finecal.report")
     environment = jinja2.Environment(
         loader=loader,
+        bytecode_cache=KeptTemplates(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -52,11 +52,7 @@ def signal_tables(result: Contents, coarseness: float = 1) -> dict[str, pl.DataF
     if coarseness > 1:
         points = thin_signals(points, listed, coarseness)
     tops = _tops(signals)
-    evidence = result.lazy_evidence.filter(
-        pl.col("signal").is_in(tops.filter(~pl.col("own"))["signal"].implode()),
-        pl.col("z_conditional").is_not_null(),
-    ).collect()
-    conditional = thin_signals(_given_others(evidence), listed, coarseness)
+    conditional = _given_others(result, tops.filter(~pl.col("own"))["signal"], listed, coarseness)
     # Given the other signals, their own top variants have no evidence left.
     conditional_tops = tops.join(conditional, on="signal", how="semi").with_columns(
         neglog10p=pl.when("own").then("conditional").otherwise(0)
@@ -73,10 +69,15 @@ def signal_tables(result: Contents, coarseness: float = 1) -> dict[str, pl.DataF
     }
 
 
-def _given_others(evidence: pl.DataFrame) -> pl.DataFrame:
-    heights = neglog10p_of(evidence["z_conditional"].cast(pl.Float64).to_numpy())
-    r2 = pl.col("r").cast(pl.Float64) ** 2
-    return evidence.with_columns(variant_name(), neglog10p=heights, r2=r2).select(*_POINT)
+def _given_others(
+    result: Contents, signals: pl.Series, listed: pl.DataFrame, coarseness: float
+) -> pl.DataFrame:
+    """Points are thinned by z², which goes nearly as −log10 p and costs far less."""
+    z, r = (pl.col(name).cast(pl.Float64) for name in ("z_conditional", "r"))
+    rows = result.lazy_evidence.filter(pl.col("signal").is_in(signals.implode()), z.is_not_null())
+    points = thin_signals(rows.with_columns(neglog10p=z**2, r2=r**2).collect(), listed, coarseness)
+    heights = neglog10p_of(points.select(z).to_series().to_numpy())
+    return points.with_columns(variant_name(), neglog10p=heights).select(*_POINT)
 
 
 def _tops(signals: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 const drawn = new Map(); // element id -> its figure, width and way to let go
 const NARROW = 520;
 const AXIS_ROOM = 78; // pixels beside a stack of panels, which Vega-Lite cannot fit by itself
-const MOST_SVG_ROWS = 6000; // More are slow as SVG.
+const MOST_SVG_ROWS = 1000; // More are slow as SVG. A stack of panels stays SVG, to print sharply.
 const PNG_SCALE = 3;
 
 // Work is done one step at a time, so that a quick second click cannot overtake the first.
@@ -29,7 +29,7 @@ async function draw(id, figure) {
   place.closest("figure").hidden = !figure;
   if (!figure) return place.replaceChildren();
   const width = place.clientWidth;
-  const many = Object.values(figure.tables).some((rows) => rows.length > MOST_SVG_ROWS);
+  const many = !figure.layout.vconcat && Object.values(figure.tables).some((rows) => rows.length > MOST_SVG_ROWS);
   const options = { renderer: many ? "canvas" : "svg", actions: false };
   place.style.minHeight = `${place.clientHeight}px`; // The page must not jump meanwhile.
   const { view, finalize } = await vegaEmbed(place, specOf(figure, width), options);
