@@ -83,6 +83,14 @@ def test_genes_that_share_a_lane_do_not_touch():
     )
     lanes = gene_lanes(genes, pl.DataFrame({"chrom": ["1", "2"], "first": 0, "last": 1_100_000}))
     assert len(lanes) == 30
+    crowd = genes.with_columns(
+        start=0, end=pl.int_range(30) + 1000, name=pl.format("G{}", pl.int_range(30))
+    )
+    region = pl.DataFrame({"chrom": "1", "first": 0, "last": 10**6, "nearest_gene": "G0"})
+    assert gene_lanes(crowd, region).filter(pl.col("wide_lane") < 2)["name"].to_list() == [
+        "G0",
+        "G29",
+    ]
     for lane in lanes.filter(pl.col("wide_lane") < 6).sort("start").partition_by("wide_lane"):
         assert (lane["start"][1:] > lane["end"][:-1]).all()
         assert (lane["wide_middle"].diff().drop_nulls() > 1_100_000 / 90 * 6).all()

@@ -64,7 +64,8 @@ def packed(tables: Mapping[str, pl.DataFrame]) -> str:
 
 
 def shown(value: float | None, form: str = ".3g") -> str:
-    return "" if value is None else format(value, form).replace("e-0", "e-").replace("-", "−")
+    text = "" if value is None else format(value, form)
+    return text.removesuffix(".").replace("e-0", "e-").replace("-", "−")
 
 
 @cache

@@ -48,12 +48,13 @@ def describe_signals(result: Contents) -> pl.DataFrame:
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """Counts of signals. Sizes leave out the unresolved ones, and `small` those that fall short."""
+    """Counts of signals. Sizes leave out the unresolved ones."""
 
     signals: int
     loci: int
     sized: int
     small: int
+    """Sets that a lab can test. If any set was checked, only those that reached their level."""
     median_size: float | None
     unresolved: int
     adjusted: int
@@ -66,18 +67,19 @@ class Findings:
     @classmethod
     def of(cls, described: pl.DataFrame) -> Self:
         sized = described.filter(~pl.col("unresolved")).drop_nulls("size")
-        sizes = sized["size"].to_numpy()
+        sizes, checked = sized["size"].to_numpy(), described["adjusted_coverage"].count()
+        reached = pl.col("adjusted_coverage").is_not_null() & ~pl.col("short")
         kept = (pl.col("beta_corrected") / pl.col("beta")).filter(pl.col("beta") != 0)
         return cls(
             signals=len(described),
             loci=described["locus"].n_unique(),
             sized=len(sizes),
-            small=len(sized.filter(pl.col("size") < SMALL_SET, ~pl.col("short"))),
+            small=len(sized.filter(pl.col("size") < SMALL_SET, reached | (not checked))),
             median_size=float(np.median(sizes)) if len(sizes) else None,
             unresolved=int(described["unresolved"].sum()),
             adjusted=int(described["adjusted"].sum()),
             sampled=int(described["sampled"].sum()),
-            checked=described["adjusted_coverage"].count(),
+            checked=checked,
             short=int(described["short"].sum()),
             shrinkage=described.select((1 - kept).median()).item(),
         )

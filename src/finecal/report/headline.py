@@ -13,7 +13,9 @@ def resolution(found: Findings) -> Iterator[str]:
         yield f"Its set has {counted(int(found.median_size or 0), 'variant')}."
     elif found.sized:
         small = counted(found.small, "signal") if found.small else "No signal"
-        yield f"{small} {'is' if found.small < 2 else 'are'} resolved to fewer than ten variants."
+        be, have = ("is", "has a set") if found.small < 2 else ("are", "have sets")
+        claim = f"{be} resolved to" if found.checked else f"{have} of"
+        yield f"{small} {claim} fewer than ten variants."
     if found.unresolved:
         around = "it" if found.signals == 1 else _some(found.unresolved, found.signals)
         sets = "its set" if found.unresolved == 1 else "their sets"

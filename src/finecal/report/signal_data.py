@@ -57,13 +57,15 @@ def signal_tables(result: Contents, coarseness: float = 1) -> dict[str, pl.DataF
     conditional_tops = tops.join(conditional, on="signal", how="semi").with_columns(
         neglog10p=pl.when("own").then("conditional").otherwise(0)
     )
-    regions = signals.select("signal", "chrom", first="locus_start", last="locus_end")
+    regions = signals.select(
+        "signal", "chrom", "nearest_gene", first="locus_start", last="locus_end"
+    )
     return {
         "points": points,
         "tops": tops.drop("conditional"),
         "conditional": conditional,
         "conditional_tops": conditional_tops.drop("conditional"),
-        "genes": gene_lanes(result.plots["genes"], regions),
+        "genes": gene_lanes(result.plots["genes"], regions).drop("nearest_gene"),
         "curve": result.plots["curves"].select("signal", pl.col("threshold", "coverage").round(4)),
         "studies": _studies(result),
     }

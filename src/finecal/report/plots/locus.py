@@ -81,7 +81,11 @@ def association_panel(
         step = " + ".join(f"(datum.r2 >= {edge})" for edge in R2_STEPS)
         names = f"{list(_R2_COLOURS)}[{step}]"
         key = alt.Legend(
-            title="r²", symbolSize=50, columnPadding=value("narrow ? 2 : 7"), offset=16
+            title="r²",
+            symbolStrokeWidth=0.25,
+            symbolSize=50,
+            columnPadding=value("narrow ? 2 : 7"),
+            offset=16,
         )
         dots = dots.transform_calculate(
             linkage=f"isValid(datum.r2) ? {names} : '{_UNKNOWN}'"
@@ -99,7 +103,7 @@ def association_panel(
     )
     kinds = f"slice(['top variant', 'other signal'], 0, length(data('{tops}')))"
     colours = each({"top variant": PURPLE, "other signal": "white"})
-    key = alt.Legend(title=None, values=value(kinds), symbolSize=90, offset=16)
+    key = alt.Legend(title=None, values=value(kinds), symbolSize=90, symbolStrokeWidth=1, offset=16)
     diamonds = marked.mark_point(
         shape="diamond", size=110, opacity=1, stroke=INK, strokeWidth=1, cursor="pointer"
     ).encode(y, alt.Fill("kind:N", scale=colours, legend=key if legend else None), tooltip=tooltips)
@@ -177,9 +181,10 @@ def stacked(*panels: alt.LayerChart) -> alt.VConcatChart:
 def gene_lanes(genes: pl.DataFrame, regions: pl.DataFrame) -> pl.DataFrame:
     """The genes in each region of `chrom`, `first` and `last`, beside the region's other columns.
 
-    Each gene, longest first, takes the first lane where it and its name have room. That is done
-    for a wide plot and for a narrow one.
+    Each gene takes the first lane where it and its name have room, in a wide plot and in a narrow
+    one. The region's `nearest_gene`, if it has one, goes first, and then the longest.
     """
+    later = [pl.col("name").ne_missing(pl.col("nearest_gene"))] * ("nearest_gene" in regions)
     inside = (
         regions.with_row_index("region")
         .join_where(
@@ -188,7 +193,7 @@ def gene_lanes(genes: pl.DataFrame, regions: pl.DataFrame) -> pl.DataFrame:
             pl.col("end") >= pl.col("first"),
             pl.col("start") <= pl.col("last"),
         )
-        .sort("region", pl.col("start") - pl.col("end"), "start", "name")
+        .sort("region", *later, pl.col("start") - pl.col("end"), "start", "name")
         .with_columns(pl.col("start", "end").clip("first", "last"), pl.col("name").fill_null(""))
     )
     region, first, last, start, end = inside["region", "first", "last", "start", "end"].to_numpy().T
