@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import finecal as fc
+from finecal.alleles import align
 from finecal.reference.moved import Moved
 from finecal.reference.panel import Panel
 from finecal.regions import Region
@@ -317,7 +318,8 @@ def test_a_region_gives_all_its_variants_and_their_ld(locus, tmp_path, program, 
     options = write_panel(kind, tmp_path, locus.variants, locus.genotypes, program)
     panel, positions = b.prepared_panel(options.pop("ld"), **options), locus.variants["pos"]
     region = Region("20", positions[50], positions[149])
-    variants, ld, pairs = panel.aligned(region, locus.variants[60:150:3])
+    variants, ld = panel.read(region)
+    pairs = align(locus.variants[60:150:3], variants, ["pos"])
     assert variants["id"].equals(locus.variants["id"][50:150])
     assert pairs.targets.tolist() == list(range(10, 100, 3))
     r = np.corrcoef(locus.genotypes[50:150])

@@ -20,8 +20,7 @@ class Lifted(Source):
         """`chain` goes from the GWAS's build to the source's. `files` are the user's own."""
         self.source, self.chain, self._back, self._own = source, chain, chain.inverse(), files
         self.name, self.files, self.samples = source.name, [*source.files, *files], source.samples
-        self.teaches_prior, self.complete = source.teaches_prior, source.complete
-        self.has_frequencies = source.has_frequencies
+        self.teaches_prior, self.has_frequencies = source.teaches_prior, source.has_frequencies
 
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
         blocks = self.chain.blocks

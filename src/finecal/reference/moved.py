@@ -23,8 +23,7 @@ class Moved(Source):
     def __init__(self, source: Source, matched: pl.DataFrame) -> None:
         """`matched` has `chrom`, `pos` in the GWAS, and `pos_panel`."""
         self.name, self.files, self.samples = source.name, source.files, source.samples
-        self.teaches_prior, self.complete = source.teaches_prior, source.complete
-        self.has_frequencies = source.has_frequencies
+        self.teaches_prior, self.has_frequencies = source.teaches_prior, source.has_frequencies
         stretches = _stretches(matched)
         self._source = source.prepared(RegionSet(stretches))
         parts = [VARIANTS.to_frame().with_columns(pos_panel="pos")]

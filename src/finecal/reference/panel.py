@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from finecal.alleles import Alignment, align
+from finecal.alleles import align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.ld import LD, from_block
 from finecal.reference.source import Source
@@ -50,11 +50,6 @@ class Panel:
         """All the variants in a region, in order of position, and LD for their effect alleles."""
         variants, ld = self.source.read(region)
         return variants.select(_COLUMNS).with_columns(pl.col("id").replace(".", None)), ld
-
-    def aligned(self, region: Region, rows: pl.DataFrame) -> tuple[pl.DataFrame, LD, Alignment]:
-        """What `read` gives, and which of those variants a GWAS's rows in that region are."""
-        variants, ld = self.read(region)
-        return variants, ld, align(rows, variants, ["pos"])
 
     def match(self, rows: pl.DataFrame) -> Match:
         """LD for these rows alone, which are of one chromosome."""

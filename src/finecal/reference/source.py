@@ -30,8 +30,6 @@ class Source(ABC):
     build: str | None = None
     teaches_prior: bool = True
     """False if it must not be asked about the windows away from the loci."""
-    complete: bool = True
-    """False if it holds only the variants that its maker chose, as one matrix does."""
     has_frequencies: bool = False
 
     @abstractmethod

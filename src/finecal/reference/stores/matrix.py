@@ -26,7 +26,7 @@ from finecal.regions import Region, Species
 class Matrix(Source):
     """Only the block that a locus asks for is read, checked and completed."""
 
-    complete = teaches_prior = False
+    teaches_prior = False
 
     def __init__(
         self, files: list[Path], reader: Reader, variants: pl.DataFrame, signs: Signs, notes: Notes
