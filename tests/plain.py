@@ -1,7 +1,10 @@
 """Slow, plain statements of what the kernels compute."""
 
+from itertools import product
+
 import numpy as np
 from scipy.special import expit, softmax
+from scipy.stats import multivariate_normal
 
 
 def posterior(z, se, prior_sd, weights=1.0):
@@ -38,6 +41,62 @@ def coverage(
         held_of_size += pip[causal] * (holds & (sizes == size)).mean()
         of_size += pip[causal] * (sizes == size).mean()
     return held / total, held_of_size / of_size if of_size else None
+
+
+def move(target, variants, parts):
+    """Each candidate's prior weight times its Bayes factor for one more effect beside these."""
+    z, r, noise = target.z, target.r.astype(float), target.noise
+    inverse = np.linalg.inv(
+        r[np.ix_(variants, variants)]
+        + np.diag(1 / (target.variances[parts] * target.scales[variants]))
+    )
+    fitted = z[variants] @ inverse @ z[variants]
+    residual = z - r[:, variants] @ inverse @ z[variants]
+    left = 1 - np.diag(r[:, variants] @ inverse @ r[variants])
+    chi2 = np.where(left > noise.least_left, residual**2 / left, 0)
+    best = chi2.argmax()
+    level = 1 - (fitted + chi2[best]) * noise.per_person + fitted * noise.error
+    level += noise.error * (z - residual)[best] ** 2 / (noise.heterozygosity * left)[best]
+    q = target.variances[:, None] * target.scales * left / level
+    factors = target.mixture @ (np.exp(chi2 / level * q / (1 + q) / 2) / np.sqrt(1 + q))
+    return target.weights * factors * (left > noise.least_left)
+
+
+def expected_causes(target, slots):
+    """The posterior number of effects at each candidate, by listing every configuration."""
+    r, count = target.r.astype(float), len(target.z)
+    choices = [(0, 0.0, 1.0)] + [
+        (j, variance * target.scales[j], np.exp(target.log_odds) * target.weights[j] * share)
+        for j in range(count)
+        for variance, share in zip(target.variances, target.mixture, strict=True)
+    ]
+    total, effects = 0.0, np.zeros(count)
+    for chosen in product(choices, repeat=slots):
+        variants, variances, priors = map(np.array, zip(*chosen, strict=True))
+        covariance = r + r[:, variants] * variances @ r[variants]
+        weight = priors.prod() * multivariate_normal.pdf(target.z, cov=covariance)
+        total += weight
+        effects += weight * np.bincount(variants[variances > 0], minlength=count)
+    return effects / total
+
+
+def forward_selection(r, target, ridge, chance, most):
+    """The proxies that predict one variant best, and their weights."""
+    chosen, explained, weights = [], 0.0, np.empty(0)
+
+    def fit(proxies):
+        among = r[np.ix_(proxies, proxies)] + ridge * np.eye(len(proxies))
+        weights = np.linalg.solve(among, r[proxies, target])
+        return weights @ r[proxies, target], weights
+
+    while len(chosen) < most:
+        others = [j for j in range(len(r)) if j != target and j not in chosen]
+        best = max(others, key=lambda j: fit([*chosen, j])[0])
+        if fit([*chosen, best])[0] - explained <= chance * (1 - explained):
+            break
+        chosen.append(best)
+        explained, weights = fit(chosen)
+    return chosen, weights
 
 
 def logistic(dosage, is_case):

@@ -86,12 +86,12 @@ def test_neither_allele_coding_nor_threads_change_coverage(locus, model):
     )
 
 
-def test_coverage_is_unknown_when_most_mass_has_no_ld(locus):
+def test_published_coverage_is_unknown_when_most_mass_has_no_ld(locus):
     z = locus.z()
     lost = fc.credible_set(fc.posterior(z, locus.se)).indices
     genotypes = locus.genotypes.copy()
     genotypes[lost] = 0
-    ours = fc.adjust(z, locus.se, fc.LD.from_genotypes(genotypes))
+    ours = fc.adjust(z, locus.se, fc.LD.from_genotypes(genotypes), model="published")
     assert ours.mass_without_ld > 0.95
     assert ours.standard.coverage is None
     assert ours.standard.indices.tolist() == lost.tolist()

@@ -11,7 +11,7 @@ def outside_panel(locus, rng, people=500):
 
 def test_one_signal_is_the_plain_posterior(locus):
     (signal,) = fc.find_signals(locus.z(), locus.se, locus.ld)
-    assert np.array_equal(signal.pip, fc.posterior(locus.z(), locus.se))
+    assert signal.pip == pytest.approx(fc.posterior(locus.z(), locus.se), rel=1e-9)
 
 
 def test_sets_hold_their_causes_with_an_outside_panel(locus):

@@ -38,11 +38,9 @@ def test_height(run, data):
         positions <= signals["locus_end"].to_numpy()
     )
     assert inside.any(axis=1).all()
-    assert (
-        signals.select("standard_size", "adjusted_size", "adjusted_coverage").drop_nulls().height
-        == len(signals)
-        > 8
-    )
+    assert signals["standard_size"].count() == signals["adjusted_size"].count() == len(signals) > 8
+    assert signals["flags"].str.contains("sparse").all()
+    assert signals["adjusted_coverage"].count() == 0
 
 
 def test_height_with_alleles_swapped_and_rows_shuffled(data):
@@ -57,7 +55,7 @@ def test_height_with_alleles_swapped_and_rows_shuffled(data):
     assert first.variants.select("id", "in_standard", "in_adjusted").equals(
         second.variants.select("id", "in_standard", "in_adjusted")
     )
-    for name in ("pip", "beta_corrected", "beta_joint", "adjusted_coverage", "adjusted_threshold"):
+    for name in ("pip", "beta_corrected", "beta_joint", "adjusted_mass", "adjusted_threshold"):
         assert np.allclose(first.signals[name].abs(), second.signals[name].abs(), rtol=1e-6), name
 
 
@@ -78,7 +76,7 @@ def test_type_1_diabetes_from_p_values_alone(run):
     result = run("t1d_immunochip.tsv.gz", *T1D, *T1D_SAMPLES)
     assert "rs2476601" in result.variants.filter("in_standard")["id"]  # PTPN22's known cause
     assert result.signals["beta"].count() == result.signals["adjusted_size"].count() == 0
-    assert "--ld" in result.record["notes"][-1]
+    assert "`ld`" in result.record["notes"][-1]
     assert run("t1d_immunochip.tsv.gz", *T1D).refused("--cases")
 
 

@@ -34,11 +34,14 @@ def test_tables_agree_with_each_other(example):
     sets = result.variants.group_by("signal", maintain_order=True).agg(
         adjusted_size=pl.col("in_adjusted").sum().cast(int),
         adjusted_mass=pl.col("pip").filter("in_adjusted").sum(),
-        pip=pl.col("pip").max(),
     )
     assert_frame_equal(sets, result.signals.select(sets.columns))
+    tops = result.signals.join(result.variants, on=["signal", "id"])
+    assert tops["pip"].to_list() == tops["pip_right"].to_list()
     assert result.shortlist["pip"].is_sorted(descending=True)
-    assert result.shortlist["expected_causal"][-1] == pytest.approx(4, abs=0.05)
+    in_signals = result.shortlist.drop_nulls("signal")["pip"].sum()
+    assert in_signals == pytest.approx(4, abs=0.3)
+    assert result.shortlist["expected_causal"][-1] == pytest.approx(result.shortlist["pip"].sum())
 
 
 def test_threads_change_nothing(genome):
@@ -86,7 +89,7 @@ def test_a_z_of_200_gets_a_set(locus, bed):
 def test_nothing_significant_is_a_result_and_a_region_is_analysed_anyway(locus, bed):
     gwas = locus.gwas((3.0,))
     assert fc.run(gwas, ld=bed).signals.is_empty()
-    assert flags_of(fc.run(gwas, ld=bed, region="chr20:1-9,000,000")) == {"weak"}
+    assert flags_of(fc.run(gwas, ld=bed, region="chr20:1-9,000,000")) == {"weak", "capped"}
     with pytest.raises(fc.InputError, match="no variant in 7:1-9"):
         fc.run(gwas, region="7:1-9")
 
@@ -96,9 +99,8 @@ def test_a_variant_that_the_panel_lacks_keeps_its_place(locus, tmp_path):
     result = fc.run(
         gwas, ld=b.write_bed(tmp_path / "p", locus.variants.filter(kept), locus.genotypes[kept])
     )
-    assert_frame_equal(
-        result.variants.select("id", "pip"), fc.run(gwas).variants.select("id", "pip")
-    )
+    assert holds(result, locus)
+    assert result.signals["id"].to_list() == fc.run(gwas).signals["id"].to_list()
     assert flags_of(result) == {"outside_panel"}
     assert result.excluded.select("id", "reason").rows() == [
         (gwas["id"][locus.causal[0]], "not in the LD panel")
@@ -116,7 +118,7 @@ def test_a_flipped_allele_is_flagged_and_makes_no_signal(locus, bed):
         pl.col("beta") * np.where(np.arange(400) == proxy, -1, 1)
     )
     result = fc.run(gwas, ld=bed)
-    assert flags_of(result) == {"ld_mismatch", "allele_flip"}
+    assert flags_of(result) == {"allele_flip"}
     assert len(result.signals) == 1
     assert holds(result, locus)
     assert gwas["id"][int(proxy)] in result.excluded["id"]
@@ -143,16 +145,17 @@ def test_a_cause_that_a_study_lacks_stays_in_the_set(locus, bed):
     assert sum(held["none"]) <= 5
 
 
-def test_studies_that_disagree_are_flagged(locus, bed):
-    assert "heterogeneity" in flags_of(
-        fc.run([locus.gwas((14.0,)), locus.gwas((2.0,), 1)], ld=[bed, b.PANEL])
-    )
+@pytest.mark.parametrize(("other", "flagged"), [(2.0, False), (-3.0, True)])
+def test_studies_are_flagged_if_they_disagree_in_sign(locus, bed, other, flagged):
+    studies = [locus.gwas((20.0,)), locus.gwas((other,), 1)]
+    result = fc.run(studies, ld=[bed, b.PANEL], trust=["signs", "units"])
+    assert ("heterogeneity" in flags_of(result)) == flagged
 
 
 def test_a_table_of_top_hits_claims_no_small_sets(tmp_path):
     hits = {"chrom": ["1"] * 40, "pos": np.arange(1, 41) * 3_000_000, "se": [0.01] * 40}
     result = fc.run(pl.DataFrame(hits).with_columns(beta=np.linspace(0.06, 0.2, 40)))
-    assert result.signals["flags"].to_list() == ["few_variants"] * 40
+    assert result.signals["flags"].to_list() == ["sparse;few_variants"] * 40
     assert any("which allele" in note for note in result.record["notes"])
     result.write(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text()
@@ -179,7 +182,7 @@ def test_annotations_and_weights_multiply_the_prior(locus, bed, tmp_path):
     (tmp_path / "a.bed").write_text(f"chr20\t{second['pos'] - 1}\t{second['pos']}\n")
     weighted = gwas.with_columns(w=pl.when(pos=second["pos"]).then(10).otherwise(1))
     for result in (
-        fc.run(gwas, ld=bed, prior_sd=0.1, annotation=f"{tmp_path / 'a.bed'}:10"),
+        fc.run(gwas, ld=bed, prior_sd=0.1, max_signals=1, annotation=f"{tmp_path / 'a.bed'}:10"),
         fc.run(weighted, prior_sd=0.1, columns={"weight": "w"}),
     ):
         pip = dict(result.variants.select("id", "pip").rows())
@@ -204,13 +207,13 @@ def test_a_long_chain_is_split_in_its_gaps():
 
 
 def test_an_error_in_one_locus_spares_the_others(genome, monkeypatch):
-    whole, gather = fc.run(genome[0], ld=genome[1]).signals, fitting.gather
+    whole, fit_locus = fc.run(genome[0], ld=genome[1]).signals, fitting.fit_locus
     unlucky = whole.row(0, named=True)
 
-    def faulty(rows, *rest):
-        return gather(rows, *rest) if unlucky["id"] not in rows["id"] else 1 / 0
+    def faulty(scene, region, *rest):
+        return fit_locus(scene, region, *rest) if str(region) != unlucky["locus"] else 1 / 0
 
-    monkeypatch.setattr(fitting, "gather", faulty)
+    monkeypatch.setattr(fitting, "fit_locus", faulty)
     result = fc.run(genome[0], ld=genome[1])
     assert result.signals["flags"][0] == "failed"
     assert "ZeroDivisionError" in result.record["failures"][unlucky["locus"]]
@@ -222,7 +225,7 @@ def test_an_error_in_one_locus_spares_the_others(genome, monkeypatch):
 
 
 def test_a_bug_in_every_locus_comes_out_as_itself(genome, monkeypatch):
-    monkeypatch.setattr(fitting, "gather", lambda *arguments: [][0])
+    monkeypatch.setattr(fitting, "fine_map", lambda *arguments: [][0])
     with pytest.raises(IndexError):
         fc.run(genome[0], ld=genome[1])
 

@@ -77,9 +77,11 @@ def _sampled(
         chances[cause.candidates] *= 1 - finding.pip[off_panel].sum()
 
     # A significant variant that no signal can account for is a signal of its own.
-    lead = int(np.abs(prepared.observed.z).argmax())
-    spare = unexplained(locus, off_panel, [lead, *tops, *(finding.top for finding in findings)])
-    spare &= (np.sum([finding.pip for finding in findings], axis=0) < 0.5) & (locus.weights > 0)
+    spare = off_panel & (locus.weights > 0)
+    if prepared.tops:
+        lead = int(np.abs(prepared.observed.z).argmax())
+        spare = unexplained(locus, spare, [lead, *tops, *(finding.top for finding in findings)])
+        spare &= np.sum([finding.pip for finding in findings], axis=0) < 0.5
     alone: list[Finding] = []
     while most > 1 and (np.abs(locus.z[spare]) >= critical_z(options.alpha)).any():
         top = int(np.where(spare, np.abs(locus.z), 0).argmax())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from finecal.arrays import BoolArray, FloatArray
+from finecal.finemap.candidates.study import largest_r
 from finecal.finemap.locus import Locus
 from finecal.finemap.model.prior import Prior
 
@@ -16,15 +17,6 @@ _SLACK = 3.3
 _LACKS = 0.05
 # Close proxies lie within about this distance of each other.
 _REACH = 100_000
-
-
-def largest_r(locus: Locus, variant: int) -> FloatArray:
-    """The most that each candidate can be correlated with this one, given their variances.
-
-    Where a file has no frequencies, it bounds the z of a variant tested in fewer people too.
-    """
-    ratio = locus.heterozygosity / locus.heterozygosity[variant]
-    return np.sqrt(np.minimum(ratio, 1 / ratio))
 
 
 def odds_of_being_cause(
@@ -42,7 +34,7 @@ def odds_of_being_cause(
     Among the signal's own proxies, a variant's odds follow from its z as any other's do. But its z
     may instead be from another signal, as far as the panel's variants with such a z are.
     """
-    size, bound = np.abs(locus.z), largest_r(locus, top)
+    size, bound = np.abs(locus.z), largest_r(locus.heterozygosity, locus.heterozygosity[top])
     near = locus.positions[(r**2 > _PROXY) | (np.arange(len(r)) == top)]
     possible = (locus.positions > near.min() - _REACH) & (locus.positions < near.max() + _REACH)
     possible &= (size[top] < bound * size + _SLACK) & (bound**2 > _PROXY / 2)
@@ -66,5 +58,6 @@ def unexplained(locus: Locus, among: BoolArray, by: Sequence[int]) -> BoolArray:
     """Those of these variants whose z is more than any of the others could give them."""
     size = np.abs(locus.z)
     for variant in by:
-        among = among & (size > largest_r(locus, variant) * size[variant] + _SLACK)
+        bound = largest_r(locus.heterozygosity, locus.heterozygosity[variant])
+        among = among & (size > bound * size[variant] + _SLACK)
     return among

@@ -10,7 +10,12 @@ import polars as pl
 from finecal.alleles import Alignment, align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.finemap.candidates.misfit import frequency_gap, is_in_sample, other_population
-from finecal.finemap.candidates.shares import errors_for_all, sample_shares, whole_weights
+from finecal.finemap.candidates.shares import (
+    errors_for_all,
+    people_behind,
+    sample_shares,
+    whole_weights,
+)
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.locus import Locus
 from finecal.ld import LD, from_block
@@ -74,18 +79,22 @@ def gather(
     in_panel = np.fmax.reduce([np.fmin(r.frequency, 1 - r.frequency) for r in references] or [maf])
     heterozygosity, se = errors_for_all(se, first_known(maf, in_panel))
 
+    people = math.inf
+    if len(references) == 1 and not ("n_effective" in rows and rows["n_effective"].count()):
+        people = people_behind(_column(table, "n", 0, 1), z, table["se"].to_numpy(), maf)
+
     studies, unsigned, in_sample, mismatch = [], [], [], None
     for number, reference in enumerate(references):
         own_z, weight, own_se, own_maf, n = _of_study(table, number, len(references), z)
         ld, frequency = reference.ld, reference.frequency
-        gap, people = (
-            frequency_gap(own_maf, frequency),
-            _largest(_column(table, "n", number, len(references))),
-        )
-        in_sample.append(options.panels[number].in_sample or is_in_sample(gap, people, ld.samples))
+        gap = frequency_gap(own_maf, frequency)
+        size = float(np.fmax.reduce(_column(table, "n", number, len(references))))
+        in_sample.append(options.panels[number].in_sample or is_in_sample(gap, size, ld.samples))
         mismatch = mismatch or other_population(gap, ld.samples)
         there = np.maximum(first_known(2 * frequency * (1 - frequency), heterozygosity), 1e-6)
-        share = sample_shares(n, own_se, own_maf, frequency, ld.samples)
+        share = sample_shares(
+            n, own_se * np.sqrt(1 + own_z**2 / people), own_maf, frequency, ld.samples
+        )
         by_size = len(references) > 1 and np.isnan(own_se).all()
         whole = whole_weights(weight / share, np.ones(len(z)) if by_size else there) * (
             ld.known | (weight > 0)
@@ -101,9 +110,6 @@ def gather(
     in_mhc = human and bool(MHC.overlaps(region.chrom, lead, lead))
     usable = [study.usable for study in studies]
     no_signs = bool(np.sum(np.logical_and(unsigned, usable)) > np.sum(usable) / 2)
-    quantitative = len(references) == 1 and not (
-        "n_effective" in rows and rows["n_effective"].count()
-    )
     locus = Locus(
         z=z,
         se=se,
@@ -113,7 +119,7 @@ def gather(
         megabases=max(int(np.ptp(positions)), _LEAST_SPACING * len(z)) / 1e6,
         studies=studies,
         unsigned=np.array(unsigned),
-        people=_people(table["n"].to_numpy(), z) if quantitative else math.inf,
+        people=people,
         one_signal=in_mhc or no_signs,
         mismatch=mismatch,
     )
@@ -184,15 +190,6 @@ def _of_study(
     )
     weight = np.nan_to_num(weight)
     return np.where(weight > 0, z, np.nan), weight, se, np.minimum(eaf, 1 - eaf), n
-
-
-def _largest(values: FloatArray) -> float:
-    return float(np.fmax.reduce(values))
-
-
-def _people(n: FloatArray, z: FloatArray) -> float:
-    """N, unless it is unknown, or so small that one variant would explain nearly all the trait."""
-    return _largest(n) if _largest(z * z) < 9 * _largest(n) else math.inf
 
 
 def _reasons(references: Sequence[_Reference], tested: BoolArray) -> IntArray:

@@ -1,6 +1,7 @@
 """What the rest of a run adds to a finding: its flags, and its effect if the model gave none."""
 
 import numpy as np
+from scipy.special import softmax
 
 from finecal.effects.discovery import Discovery
 from finecal.effects.estimate import Estimate
@@ -40,7 +41,7 @@ def _marginal_effect(candidates: Candidates, finding: Finding, discovery: Discov
     it is judged by the z that the cause probably has.
     """
     z, top = candidates.locus.z, finding.top
-    pip = np.where(np.isfinite(z), finding.pip, 0)
-    size = min(pip @ np.abs(np.nan_to_num(z)) / pip.sum(), abs(z[top]))
+    shares = softmax(np.where(np.isfinite(z), np.nan_to_num(finding.conditional.z) ** 2 / 2, 0))
+    size = min(shares @ np.abs(np.nan_to_num(z)), abs(z[top]))
     se = candidates.table["se"].to_numpy()[[top]]
     return discovery.posterior(np.copysign([size], z[top]), se)

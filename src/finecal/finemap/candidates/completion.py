@@ -31,7 +31,7 @@ def complete(
         score, covariance = _predicted(study, variants, as_tested, most)
         root = np.sqrt(study.weight[variants])
         scores += root * score
-        information += root**2 * covariance.diagonal()
+        information += root**2 * covariance.diagonal().astype(np.float64)
         scale = (root / max(s.weight.max() for s in studies) ** 0.5).astype(np.float32)
         covariance *= scale
         covariance *= scale[:, None]
@@ -56,11 +56,15 @@ def _predicted(
         proxies[lacking], weights[lacking] = prediction.proxies, prediction.weights
     score = (weights * study.whole_z[proxies]).sum(axis=1)
     if (weights[:, 0] == 1).all():
-        return score, study.ld.between(variants, variants)
+        return score, _among(study, variants)
     rows, places = np.nonzero(weights)
     used, columns = np.unique(proxies[rows, places], return_inverse=True)
-    among = study.ld.between(used, used)
-    among[np.diag_indices(len(used))] += study.noise[used]
     values = weights[rows, places].astype(np.float32)
     mix = csr_array((values, (rows, columns)), shape=(len(variants), len(used)))
-    return score, mix @ np.ascontiguousarray((mix @ among).T)
+    return score, mix @ np.ascontiguousarray((mix @ _among(study, used)).T)
+
+
+def _among(study: Study, tested: IntArray) -> FloatArray:
+    covariance = study.ld.between(tested, tested)
+    np.fill_diagonal(covariance, 1 + study.noise[tested])
+    return covariance

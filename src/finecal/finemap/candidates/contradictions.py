@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import rel_entr
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.finemap.candidates.proxies import Prediction, predict
-from finecal.finemap.candidates.study import Study
+from finecal.finemap.candidates.proxies import RIDGE, Prediction, predict
+from finecal.finemap.candidates.study import Study, largest_r
 
 # A χ² of 30 is genome-wide significance, so no sound row of a GWAS should reach it.
 _CONTRADICTED = 30.0
@@ -16,6 +17,9 @@ _FLIP_FITS, _PARTNER_FITS = 6.63, 10.83
 _MOST_CANCELLED = 3.0
 # A haplotype that a panel of n lacks can be this many times 1/2n in frequency (98% are under it).
 _UNSEEN = 4.0
+# A proxy denies a row if it has under this share of its due. Poor imputation costs far less.
+_DENIED = 0.5
+_SHARES_OF_R2 = np.linspace(0.05, 1, 20) ** 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,7 +72,10 @@ def _judge(study: Study, rows: IntArray, prediction: Prediction) -> tuple[FloatA
     A row is explained as a proxy of some cause, as a cause, or as one of two causes.
     """
     z, expected, explained = study.whole_z[rows], prediction.z(study), prediction.explained
-    noise, unseen = study.noise[rows], study.error / study.heterozygosity[rows]
+    unseen = study.error / study.heterozygosity[rows]
+    # Which samples each row lacks is unknown. At worst they are those that its proxies have.
+    lacking = np.sqrt(np.nan_to_num(study.noise[prediction.proxies], posinf=0))
+    noise = (np.sqrt(study.noise[rows]) + (np.abs(prediction.weights) * lacking).sum(axis=1)) ** 2
     # The second largest χ² stands for the locus's strength, since the largest may be the bad row.
     strength = np.sort(np.nan_to_num(study.z) ** 2)[-2:][0]
     chance = max(study.error, 1 / study.ld.samples)
@@ -90,4 +97,28 @@ def _judge(study: Study, rows: IntArray, prediction: Prediction) -> tuple[FloatA
     fits &= (prediction.weights != 0) & (partner**2 > _FLIP_FITS)
     flipped = (z + expected) ** 2 < _FLIP_FITS * variance
     as_pair = fits.any(axis=1) & ~flipped
-    return as_proxy * ((np.minimum(as_proxy, as_cause) > _CONTRADICTED) & ~as_pair), flipped
+    best = r[:, 0] * (prediction.weights[:, 0] != 0)
+    alone = _as_lone_cause(study, rows, best, partner[:, 0], 1 + _UNSEEN * chance * strength)
+    failed = np.maximum(np.minimum(as_proxy, as_cause), alone) > _CONTRADICTED
+    return np.maximum(as_proxy, alone) * (failed & ~as_pair), flipped
+
+
+def _as_lone_cause(
+    study: Study, rows: IntArray, r: FloatArray, proxy: FloatArray, spread: float
+) -> FloatArray:
+    """The χ² against being a cause, for a row that nothing else could cause and its proxy denies.
+
+    With few copies in the panel, the error in r is far from normal. It is rather that of r² as a
+    binomial share of those copies, and the true r² is taken to be whichever suits the row best.
+    """
+    z, size = study.whole_z[rows, None], np.abs(study.whole_z)
+    reach = size * largest_r(study.heterozygosity, study.heterozygosity[rows, None])
+    reach[np.arange(len(rows)), rows] = 0
+    judged = (size[rows] > reach.max(axis=1)) & (proxy * r * z[:, 0] < _DENIED * (r * z[:, 0]) ** 2)
+    seen = np.minimum(r * r, 1 - 1e-6)[:, None]
+    true = seen * _SHARES_OF_R2
+    copies = study.heterozygosity[rows, None] / max(study.error, 1e-9)
+    panel = 2 * copies * (rel_entr(seen, true) + rel_entr(1 - seen, 1 - true))
+    miss = (proxy * np.sign(r))[:, None] - np.sqrt(true) * z
+    variance = (1 - true + RIDGE) * spread + study.noise[rows, None]
+    return judged * (panel + miss**2 / variance).min(axis=1)

@@ -11,18 +11,41 @@ _WHOLE = 0.99
 _LEAST_TO_RESCALE = 0.7
 # se² × heterozygosity varies by about this share at one sample size, from Hardy-Weinberg's error.
 _STEADY = 0.03
+# A variant with a larger χ² would explain over 90% of its trait, so N must be wrong.
+_MOST_CHI2_PER_PERSON = 9
 _LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
 
 
 def sample_shares(
     n: FloatArray, se: FloatArray, maf: FloatArray, panel_frequency: FloatArray, panel_people: float
 ) -> FloatArray:
-    """From a study's N or, if it has none, from its standard errors and the best frequencies."""
-    if (n > 0).any():
-        return shares_from_sizes(n)
-    if np.isfinite(maf).sum() > np.isfinite(se).sum() / 2:
-        return shares_from_errors(se, maf, np.inf)
-    return shares_from_errors(se, np.minimum(panel_frequency, 1 - panel_frequency), panel_people)
+    """From a study's N, and from its standard errors with the best frequencies.
+
+    A variant that was imputed poorly has a large se, and says as little as one in a part of the
+    sample would.
+    """
+    if np.isfinite(maf).sum() <= np.isfinite(se).sum() / 2:
+        maf = np.minimum(panel_frequency, 1 - panel_frequency)
+    else:
+        panel_people = np.inf
+    return np.minimum(shares_from_sizes(n), shares_from_errors(se, maf, panel_people))
+
+
+def people_behind(n: FloatArray, z: FloatArray, se: FloatArray, maf: FloatArray) -> float:
+    """N if z is a t statistic, whose se falls as its variant explains more. Otherwise infinity."""
+    people, size = float(np.fmax.reduce(n)), np.nan_to_num(z * z)
+    if not size.max() < _MOST_CHI2_PER_PERSON * people:
+        return np.inf
+    variances = se**2 * maf * (1 - maf)
+    known = np.flatnonzero(variances > 0)
+    strongest = known[size[known] > size.max() / 2]
+    if not len(strongest):
+        return people
+    # The precise ones among the rest are compared, since the others may lack samples.
+    rest = np.setdiff1d(known, strongest)
+    usual = np.quantile(variances[rest], 0.25) if len(rest) else np.inf
+    fall = np.log(usual / np.quantile(variances[strongest], 0.25))
+    return people if fall > np.log1p(np.median(size[strongest]) / people) / 2 else np.inf
 
 
 def whole_weights(weights: FloatArray, heterozygosity: FloatArray) -> FloatArray:
@@ -70,13 +93,14 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
     noise = _STEADY**2 + (1 - 4 * variance) / (2 * people * variance)
     precise = logs[noise <= np.median(noise)]
     low, high = np.quantile(precise, [0.02, 0.98])
-    levels = np.append(np.linspace(low, high, _LEVELS), precise.min() - np.arange(8) / 2)
+    levels = np.linspace(low, high, _LEVELS)
     likelihood = np.exp(-0.5 * (logs[:, None] - levels) ** 2 / noise[:, None]) + 1e-12
     some, prior = likelihood[:: len(logs) // _FITTED_ROWS + 1], np.ones(len(levels))
     for _ in range(_ROUNDS):
         prior *= (some / (some @ prior)[:, None]).mean(axis=0)
-    prior += 1 / len(logs) / len(levels)  # One variant may still be unlike all the others.
-    fitted = likelihood @ (prior * levels) / (likelihood @ prior)
+    # A variant may be unlike all the others, and then its own size is the best guess.
+    odd = np.sqrt(noise) / len(logs)
+    fitted = (likelihood @ (prior * levels) + odd * logs) / (likelihood @ prior + odd)
     # Gaps that the noise could have made are no evidence of missing samples.
     gaps = np.minimum(fitted - np.quantile(fitted[noise <= np.median(noise)], 0.9), 0)
     shares = np.ones(len(se))

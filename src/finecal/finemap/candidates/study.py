@@ -10,6 +10,15 @@ from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.ld import LD
 
 
+def largest_r(heterozygosity: FloatArray, other: FloatArray) -> FloatArray:
+    """The most that variants with these two variances can be correlated.
+
+    Where a file has no frequencies, it bounds the z of a variant tested in fewer people too.
+    """
+    ratio = heterozygosity / other
+    return np.sqrt(np.minimum(ratio, 1 / ratio))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Study:
     """Arrays over the candidates. z is for the alleles that the LD counts."""

@@ -239,6 +239,22 @@ def sweep(
 
 
 @kernel
+def _expected_z(target: Target, state: State, variant: int) -> tuple[float, float]:
+    """The mean and variance of a variant's expected z, given these effects.
+
+    The fitted value carries the panel's error and the marginal z does not, so the residual is
+    trusted only in part. What the prior shrinks from an effect at the variant itself has none.
+    """
+    left, unlinked = max(state.left[variant], 1e-9), 1.0
+    for other in state.variants:
+        if other >= 0:
+            unlinked = min(unlinked, 1 - target.r[variant, other] ** 2)
+    exposed = min(max(unlinked / left, left), 1)
+    trusted = 1 / (1 + state.fitted[0] * target.noise.error * exposed)
+    return target.z[variant] - trusted * state.residual[variant], 1 - trusted * left
+
+
+@kernel
 def attribute(
     target: Target, variants: IntArray, parts: IntArray, tops: IntArray, owners: IntArray
 ) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
@@ -264,11 +280,8 @@ def attribute(
             adds = abs(size * target.r[state.variants[slot], tops[signal]])
             if signal >= 0 and adds > most[signal]:
                 causes[turn, signal], most[signal] = slot, adds
-        # The fitted value carries the panel's error, and the marginal z does not.
-        trusted = 1 / (1 + state.fitted[0] * target.noise.error)
         for signal, top in enumerate(tops):
-            moments[turn, signal, 0] = target.z[top] - trusted * state.residual[top]
-            moments[turn, signal, 1] = 1 - trusted * max(state.left[top], 0)
+            moments[turn, signal] = _expected_z(target, state, top)
         for signal, slot in enumerate(causes[turn]):
             if slot >= 0:
                 _empty(target, state, slot)

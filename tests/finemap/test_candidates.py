@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+import finecal as fc
+from finecal.finemap.candidates import misfit, shares
+from finecal.finemap.candidates.completion import complete
+from finecal.finemap.candidates.contradictions import find_contradicted
+from finecal.finemap.candidates.proxies import RIDGE, predict
+from finecal.finemap.candidates.study import Study
+from tests import plain
+
+
+def study_of(z, ld, share=1.0, heterozygosity=0.4):
+    ones = np.ones(len(z))
+    return Study(
+        z=np.array(z, dtype=float), share=share * ones, weight=ones, ld=ld,
+        heterozygosity=heterozygosity * ones, error=1 / ld.samples,
+    )  # fmt: skip
+
+
+def test_proxies_agree_with_a_plain_forward_selection():
+    rng = np.random.default_rng(0)
+    genotypes = rng.standard_normal((30, 6)) @ rng.standard_normal((6, 500))
+    ld = fc.LD.from_matrix(np.corrcoef(genotypes + rng.standard_normal((30, 500))), samples=500)
+    ours = predict(study_of(np.zeros(30), ld), np.arange(30), own=False)
+    for target, (proxies, weights) in enumerate(zip(ours.proxies, ours.weights, strict=True)):
+        chosen, expected = plain.forward_selection(ld.matrix(), target, RIDGE, 12 / 500, 8)
+        assert proxies[weights != 0].tolist() == chosen
+        assert weights[weights != 0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_untested_variants_get_the_z_that_they_would_have_had(locus):
+    z, lacking = locus.z((12.0,)), np.arange(0, 400, 5)
+    done = complete([study_of(z, locus.ld).without(lacking)], np.arange(400), np.zeros(400, bool))
+    well = lacking[done.information[lacking] > 0.95]
+    assert len(well) > 40
+    assert np.sqrt(np.mean((done.z - z)[well] ** 2)) < 0.25
+    assert np.abs(done.r - locus.ld.matrix())[well][:, well].mean() < 0.02
+
+
+@pytest.mark.parametrize(("share", "own_z"), [(0.6, 7.0), (0.95, 9.5), (0.98, 9.7)])
+def test_a_variant_that_lacks_samples_is_completed_from_a_perfect_proxy(share, own_z):
+    study = study_of([10, own_z], fc.LD.from_matrix(np.ones((2, 2))), np.array([1, share]))
+    done = complete([study], np.arange(2), np.zeros(2, bool))
+    assert done.z == pytest.approx([10, 10], abs=0.1)
+    assert done.information == pytest.approx([1, 1], abs=0.01)
+
+
+def test_rescaling_reaches_only_variants_within_30_percent():
+    assert shares.rescaling(np.array([1, 0.81, 0.6])) == pytest.approx([1, 0.9, 1])
+
+
+@pytest.mark.parametrize("people", [np.inf, 500])
+def test_standard_errors_show_which_variants_lack_samples(people):
+    rng = np.random.default_rng(0)
+    maf, share = rng.uniform(0.1, 0.5, 2000), rng.choice([1, 0.6, 0.2], 2000, p=[0.7, 0.2, 0.1])
+    se = (1e5 * share * maf * (1 - maf)) ** -0.5
+    known = maf if np.isinf(people) else rng.binomial(2 * people, maf) / (2 * people)
+    found = shares.shares_from_errors(se, known, people)
+    assert np.abs(found - share).mean() < 0.01
+    assert (shares.shares_from_errors(se * share**0.5, known, people) == 1).mean() > 0.99
+
+
+@pytest.mark.parametrize("rank", [0, 3])
+def test_a_flipped_lead_or_proxy_is_named_with_its_expected_z(locus, rank):
+    z = locus.z()
+    assert not len(find_contradicted(study_of(z, locus.ld), np.arange(400)).variants)
+    flipped = np.argsort(-np.abs(z))[rank]
+    wrong = np.where(np.arange(400) == flipped, -z, z)
+    bad = find_contradicted(study_of(wrong, locus.ld), np.arange(400))
+    assert (bad.variants.tolist(), bad.flipped.tolist()) == ([flipped], [True])
+    assert bad.expected == pytest.approx(z[flipped], abs=1)
+
+
+def test_a_flip_at_z_of_5_is_found_by_a_proxy_with_r_of_0_6():
+    r = np.eye(6)
+    r[0, 1] = r[1, 0] = 0.6
+    r[0, 2] = r[2, 0] = 0.9
+    r[1, 2] = r[2, 1] = 0.54
+    study = study_of([8.3, -5, 7.5, 0, 1, -1], fc.LD.from_matrix(r, samples=500))
+    assert find_contradicted(study, np.arange(6)).variants.tolist() == [1]
+
+
+def test_two_causes_with_opposite_effects_keep_their_rows(locus):
+    r, rng, lost = locus.ld.matrix(), np.random.default_rng(0), []
+    heterozygosity = locus.genotypes.var(axis=1)
+    for seed, pair in enumerate(rng.permutation(np.argwhere((r > 0.3) & (r < 0.8)))[:100]):
+        z = locus.z((rng.uniform(8, 20), -rng.uniform(8, 20)), seed, pair.tolist())
+        study = study_of(z, locus.ld, heterozygosity=heterozygosity)
+        lost.append(len(find_contradicted(study, pair).variants) > 0)
+    assert np.mean(lost) < 0.05
+
+
+def test_a_panel_that_fits_badly_is_given_a_larger_error(locus):
+    rng, errors = np.random.default_rng(0), {"sound": [], "blurred": []}
+    # Each call of a twentieth is another person's, which loosens the LD of the study.
+    shuffled = rng.permuted(locus.genotypes, axis=1)
+    blurred = np.where(rng.random(shuffled.shape) < 0.05, shuffled, locus.genotypes)
+    for name, people in (("sound", locus.genotypes), ("blurred", blurred)):
+        ld = fc.LD.from_genotypes(people)
+        for _ in range(9):
+            z = 15 * ld.correlations(locus.causal[0]) + ld.factor @ rng.standard_normal(300)
+            study = study_of(z, locus.ld, heterozygosity=locus.genotypes.var(axis=1))
+            errors[name].append(misfit.fitted_error(study))
+    assert np.median(errors["sound"]) == 1 / 300
+    assert np.median(errors["blurred"]) > 2 / 300
+
+
+def test_frequencies_tell_the_studys_own_people_from_others_and_from_another_continent():
+    rng = np.random.default_rng(0)
+    maf = rng.uniform(0.05, 0.5, 500)
+    drifted = rng.beta(maf * 0.85 / 0.15, (1 - maf) * 0.85 / 0.15)
+    own, others, far = (
+        misfit.frequency_gap(maf, panel)
+        for panel in (maf.round(3), rng.binomial(2000, maf) / 2000, drifted)
+    )
+    assert [misfit.is_in_sample(gap, 1000, 1000) for gap in (own, others)] == [True, False]
+    assert not misfit.is_in_sample(own, 50_000, 1000)
+    assert misfit.other_population(others, 1000) is None
+    assert "continent" in misfit.other_population(far, 1000)
