@@ -190,19 +190,19 @@ def _log_bayes_factors(
 
 
 def _effect(prepared: Prepared, cause: Cause) -> Estimate:
-    """The top variant's expected z, on the file's scale."""
-    mean, variance = cause.moments.T[:, None]
-    shares = np.full(mean.shape, 1 / mean.size)
+    """The top variant's expected z, on the file's scale: its own z, less the noise found in it."""
     place, z = prepared.core.searchsorted(cause.top), prepared.locus.z[cause.top]
-    modelled = prepared.completed.z[place]
-    sign = np.copysign(1, modelled)
-    centre, upper, low, high = summarise(
-        shares, mean * sign, np.sqrt(np.maximum(variance, 1e-6)), spread=True
-    )
+    modelled, scale = prepared.completed.z[place], prepared.scale
     tested = sum((s.weight * s.share * s.usable)[cause.top] for s in prepared.observed.studies)
-    unit = np.sqrt(tested / prepared.completed.information[place])
-    unit *= np.sqrt(prepared.scale.inflation * (1 + z * z / prepared.scale.people))
-    return Estimate(centre, upper - centre, low, high).scaled(unit).signed(np.array([z]))
+    # The model's z may rest on more samples than the variant's own, and so share less of its noise.
+    shared = min(tested / prepared.completed.information[place], 1.0)
+    mean, variance = cause.moments.T[:, None]
+    noise = (modelled - mean) * np.copysign(np.sqrt(shared), modelled)
+    spread = np.sqrt(np.maximum(1 - shared * (1 - variance), 1e-6))
+    unit = np.sqrt(scale.inflation * (1 + z * z / scale.curvature.people))
+    shares = np.full(mean.shape, 1 / mean.size)
+    centre, upper, low, high = summarise(shares, abs(z) - noise * unit, spread * unit, spread=True)
+    return Estimate(centre, upper - centre, low, high).signed(np.array([z]))
 
 
 def _published(

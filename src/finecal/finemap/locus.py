@@ -1,6 +1,5 @@
 """What fine-mapping takes, and what it gives: a locus's candidates, and each signal's finding."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.effects.estimate import Estimate
+from finecal.finemap.candidates.curvature import Curvature
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.sets import CredibleSet
 
@@ -29,8 +29,7 @@ class Locus:
     """Each study's statistics apart, with its LD. None if there is no panel."""
     unsigned: BoolArray | None = None
     """Studies × candidates: where the sign of z is not known for the panel's allele."""
-    people: float = math.inf
-    """N, for a quantitative trait in one study."""
+    curvature: Curvature = field(default_factory=Curvature)
     one_signal: bool = False
     """Whether the LD cannot be trusted to separate signals."""
     mismatch: str | None = None

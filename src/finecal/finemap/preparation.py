@@ -1,5 +1,6 @@
 """From a locus as it was read to one that can be sampled: checked, completed and thinned."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.finemap.candidates.completion import Completed, complete
 from finecal.finemap.candidates.contradictions import find_contradicted
+from finecal.finemap.candidates.curvature import Curvature
 from finecal.finemap.candidates.misfit import fitted_error
 from finecal.finemap.candidates.proxies import MOST_PROXIES, predict
 from finecal.finemap.candidates.shares import rescaling
@@ -40,16 +42,20 @@ class Scale:
     A t statistic grows faster than its effect once that explains much of a trait (Zou 2022).
     """
 
-    people: float
+    curvature: Curvature
     inflation: float
 
     def forward(self, z: FloatArray) -> FloatArray:
-        return z / np.sqrt((1 + z * z / self.people) * self.inflation)
-
-    def back(self, z: FloatArray) -> FloatArray:
-        return z * np.sqrt(
-            self.inflation / np.maximum(1 - z * z * self.inflation / self.people, 0.01)
+        return (
+            z
+            * self.curvature.stretch
+            / np.sqrt((1 + z * z / self.curvature.people) * self.inflation)
         )
+
+    def back(self, z: FloatArray, variants: IntArray | slice = slice(None)) -> FloatArray:
+        stretch, z = self.curvature.stretch, z * math.sqrt(self.inflation)
+        z = z / (stretch[variants] if isinstance(stretch, np.ndarray) else stretch)
+        return z / np.sqrt(np.maximum(1 - z * z / self.curvature.people, 0.01))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,7 +85,7 @@ class Prepared:
 
 
 def prepare(locus: Locus, inflation: float, uneven: str) -> Prepared:
-    scale = Scale(locus.people, inflation)
+    scale = Scale(locus.curvature, inflation)
     studies = [replace(study, z=scale.forward(study.z)) for study in locus.studies]
     if not locus.one_signal:
         unsigned = (
@@ -148,7 +154,9 @@ def _signed(study: Study, unsigned: BoolArray) -> Study:
 
 def noise_of(observed: Observed, locus: Locus, variants: IntArray | slice = slice(None)) -> Noise:
     least = _LEAST_LEFT if observed.error else _LEAST_LEFT_IN_SAMPLE
-    return Noise(observed.error, observed.heterozygosity[variants], 1 / locus.people, least)
+    return Noise(
+        observed.error, observed.heterozygosity[variants], 1 / locus.curvature.people, least
+    )
 
 
 def _screen(observed: Observed, locus: Locus) -> Screen:
@@ -171,8 +179,8 @@ def _check(study: Study, suspects: IntArray, scale: Scale) -> Excluded:
     if not len(suspects):
         return Excluded()
     bad = find_contradicted(study, suspects)
-    z = scale.back(study.z[bad.variants])
-    return Excluded(bad.variants, z, scale.back(bad.expected), bad.flipped)
+    z = scale.back(study.z[bad.variants], bad.variants)
+    return Excluded(bad.variants, z, scale.back(bad.expected, bad.variants), bad.flipped)
 
 
 def _assembled(

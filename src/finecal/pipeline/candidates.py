@@ -1,6 +1,5 @@
 """A locus's candidates: one table of the file's variants and the panels', and its arrays."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +8,10 @@ import polars as pl
 
 from finecal.alleles import Alignment, align
 from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.finemap.candidates.curvature import Curvature, curvature_of
 from finecal.finemap.candidates.misfit import frequency_gap, is_in_sample, other_population
 from finecal.finemap.candidates.shares import (
     errors_for_all,
-    people_behind,
     sample_shares,
     whole_weights,
 )
@@ -79,9 +78,10 @@ def gather(
     in_panel = np.fmax.reduce([np.fmin(r.frequency, 1 - r.frequency) for r in references] or [maf])
     heterozygosity, se = errors_for_all(se, first_known(maf, in_panel))
 
-    people = math.inf
-    if len(references) == 1 and not ("n_effective" in rows and rows["n_effective"].count()):
-        people = people_behind(_column(table, "n", 0, 1), z, table["se"].to_numpy(), maf)
+    curvature = Curvature()
+    if len(references) == 1:
+        own = (_column(table, name, 0, 1) for name in ("se", "eaf", "n"))
+        curvature = curvature_of(z, *own)
 
     studies, unsigned, in_sample, mismatch = [], [], [], None
     for number, reference in enumerate(references):
@@ -92,16 +92,24 @@ def gather(
         in_sample.append(options.panels[number].in_sample or is_in_sample(gap, size, ld.samples))
         mismatch = mismatch or other_population(gap, ld.samples)
         there = np.maximum(first_known(2 * frequency * (1 - frequency), heterozygosity), 1e-6)
-        share = sample_shares(
-            n, own_se * np.sqrt(1 + own_z**2 / people), own_maf, frequency, ld.samples
+        share, imputed = sample_shares(
+            n, own_se / curvature.widening, own_maf, frequency, ld.samples
         )
         by_size = len(references) > 1 and np.isnan(own_se).all()
-        whole = whole_weights(weight / share, np.ones(len(z)) if by_size else there) * (
-            ld.known | (weight > 0)
-        )
+        whole = whole_weights(
+            weight * curvature.widening**2 / share, np.ones(len(z)) if by_size else there
+        ) * (ld.known | (weight > 0))
         error = 0.0 if in_sample[-1] else 1 / ld.samples
         studies.append(
-            Study(z=own_z, share=share, weight=whole, ld=ld, heterozygosity=there, error=error)
+            Study(
+                z=own_z,
+                share=share,
+                maybe_imputed=imputed,
+                weight=whole,
+                ld=ld,
+                heterozygosity=there,
+                error=error,
+            )
         )
         unsigned.append(table["z"].is_null().to_numpy() | ~reference.settled)
 
@@ -119,7 +127,7 @@ def gather(
         megabases=max(int(np.ptp(positions)), _LEAST_SPACING * len(z)) / 1e6,
         studies=studies,
         unsigned=np.array(unsigned),
-        people=people,
+        curvature=curvature,
         one_signal=in_mhc or no_signs,
         mismatch=mismatch,
     )

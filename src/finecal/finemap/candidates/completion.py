@@ -1,7 +1,7 @@
 """One z and one row of LD for each candidate, whichever studies and samples lack it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -28,7 +28,9 @@ def complete(
     scores, information = np.zeros((2, len(variants)))
     r = np.zeros((len(variants), len(variants)), dtype=np.float32)
     for study in studies:
-        score, covariance = _predicted(study, variants, as_tested, most)
+        score, covariance = _predicted(
+            _as_subsamples(study, variants, as_tested, most), variants, as_tested, most
+        )
         root = np.sqrt(study.weight[variants])
         scores += root * score
         information += root**2 * covariance.diagonal().astype(np.float64)
@@ -41,6 +43,28 @@ def complete(
     r /= lengths[:, None]
     np.fill_diagonal(r, 1)
     return Completed(scores / np.sqrt(np.maximum(information, 1e-300)), information, r)
+
+
+def _as_subsamples(study: Study, variants: IntArray, as_tested: BoolArray, most: int) -> Study:
+    """The study with each z that may be imputed as a part of the sample would have given it.
+
+    A dosage keeps all that well-typed proxies explain of its variant, and loses only from the
+    rest. A part of the sample loses from both alike. Not knowing which it is counts as noise.
+    """
+    doubtful = study.maybe_imputed & study.usable
+    doubtful[variants[as_tested]] = False
+    if not doubtful.any():
+        return study
+    sound, rows = study.without(doubtful), variants[doubtful[variants]]
+    prediction, share = predict(sound, rows, own=False, most=most), study.share[rows]
+    expected, rest = prediction.z(sound), np.maximum(1 - prediction.explained, 1e-6)
+    kept = np.maximum(1 - (1 - share) / rest, 1e-6)
+    whole_z = expected + (study.z[rows] * np.sqrt(share) - expected * (1 + share) / 2) / kept
+    noise = rest * (1 / kept - 1) + ((1 - share) * expected / kept) ** 2
+    z, shares = sound.z.copy(), study.share.copy()
+    shares[rows] = 1 / (1 + noise)
+    z[rows] = whole_z * np.sqrt(shares[rows])
+    return replace(study, z=z, share=shares)
 
 
 def _predicted(
@@ -66,5 +90,9 @@ def _predicted(
 
 def _among(study: Study, tested: IntArray) -> FloatArray:
     covariance = study.ld.between(tested, tested)
+    partial = np.flatnonzero(study.share[tested] < 1)
+    covariance[np.ix_(partial, partial)] *= 1 + study.shared_noise(
+        tested[partial, None], tested[partial]
+    )
     np.fill_diagonal(covariance, 1 + study.noise[tested])
     return covariance

@@ -76,6 +76,12 @@ def _judge(study: Study, rows: IntArray, prediction: Prediction) -> tuple[FloatA
     # Which samples each row lacks is unknown. At worst they are those that its proxies have.
     lacking = np.sqrt(np.nan_to_num(study.noise[prediction.proxies], posinf=0))
     noise = (np.sqrt(study.noise[rows]) + (np.abs(prediction.weights) * lacking).sum(axis=1)) ** 2
+    # A poorly imputed variant's z can be too large for its share, by up to 1/share.
+    excess = np.where(study.maybe_imputed & study.usable, study.noise, 0)
+    terms = np.abs(prediction.weights * study.whole_z[prediction.proxies])
+    noise += (
+        excess[rows] * np.abs(expected) + (terms * excess[prediction.proxies]).sum(axis=1)
+    ) ** 2
     # The second largest χ² stands for the locus's strength, since the largest may be the bad row.
     strength = np.sort(np.nan_to_num(study.z) ** 2)[-2:][0]
     chance = max(study.error, 1 / study.ld.samples)

@@ -69,6 +69,7 @@ def _select(
     basis, sizes = np.zeros((len(targets), most, size)), np.zeros((len(targets), most))
     triangle = np.tile(np.eye(most), (len(targets), 1, 1))
     chance, going = _CHANCE * max(study.error, 1 / study.ld.samples), each
+    uneven = (study.share[pool] < 1).any()
     for step in range(most):
         gains = covariance[going] ** 2 / variance[going]
         needed = np.maximum(chance * left[going, None] * ~is_own[going], _LEAST_GAIN)
@@ -80,6 +81,8 @@ def _select(
             break
         earlier, length = basis[going, :step, best], np.sqrt(variance[going, best])
         column = study.ld.form.paired(pool[going, best], pool[going]).astype(np.float64)
+        if uneven:
+            column *= 1 + study.shared_noise(pool[going, best, None], pool[going])
         column -= np.einsum("ts,tsp->tp", earlier, basis[going, :step])
         basis[going, step] = column = column / length[:, None]
         triangle[going, :step, step], triangle[going, step, step] = earlier, length

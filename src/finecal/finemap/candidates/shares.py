@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from finecal.arrays import FloatArray
+from finecal.arrays import BoolArray, FloatArray
 
 # At high power, lacking even 1% of the samples loses a cause to its proxies. Half that does not.
 _COMPLETE = 0.995
@@ -11,41 +11,24 @@ _WHOLE = 0.99
 _LEAST_TO_RESCALE = 0.7
 # se² × heterozygosity varies by about this share at one sample size, from Hardy-Weinberg's error.
 _STEADY = 0.03
-# A variant with a larger χ² would explain over 90% of its trait, so N must be wrong.
-_MOST_CHI2_PER_PERSON = 9
 _LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
 
 
 def sample_shares(
     n: FloatArray, se: FloatArray, maf: FloatArray, panel_frequency: FloatArray, panel_people: float
-) -> FloatArray:
+) -> tuple[FloatArray, BoolArray]:
     """From a study's N, and from its standard errors with the best frequencies.
 
     A variant that was imputed poorly has a large se, and says as little as one in a part of the
-    sample would.
+    sample would. The second array marks those whose share is less than N accounts for.
     """
     if np.isfinite(maf).sum() <= np.isfinite(se).sum() / 2:
         maf = np.minimum(panel_frequency, 1 - panel_frequency)
     else:
         panel_people = np.inf
-    return np.minimum(shares_from_sizes(n), shares_from_errors(se, maf, panel_people))
-
-
-def people_behind(n: FloatArray, z: FloatArray, se: FloatArray, maf: FloatArray) -> float:
-    """N if z is a t statistic, whose se falls as its variant explains more. Otherwise infinity."""
-    people, size = float(np.fmax.reduce(n)), np.nan_to_num(z * z)
-    if not size.max() < _MOST_CHI2_PER_PERSON * people:
-        return np.inf
-    variances = se**2 * maf * (1 - maf)
-    known = np.flatnonzero(variances > 0)
-    strongest = known[size[known] > size.max() / 2]
-    if not len(strongest):
-        return people
-    # The precise ones among the rest are compared, since the others may lack samples.
-    rest = np.setdiff1d(known, strongest)
-    usual = np.quantile(variances[rest], 0.25) if len(rest) else np.inf
-    fall = np.log(usual / np.quantile(variances[strongest], 0.25))
-    return people if fall > np.log1p(np.median(size[strongest]) / people) / 2 else np.inf
+    counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people)
+    unexplained = shown < counted * np.exp(-3 * _STEADY)
+    return np.where(unexplained, shown, counted), unexplained
 
 
 def whole_weights(weights: FloatArray, heterozygosity: FloatArray) -> FloatArray:

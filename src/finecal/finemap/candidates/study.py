@@ -9,6 +9,9 @@ import numpy as np
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.ld import LD
 
+# Shares are measured to about this fraction.
+_SAME_SHARE = 0.03
+
 
 def largest_r(heterozygosity: FloatArray, other: FloatArray) -> FloatArray:
     """The most that variants with these two variances can be correlated.
@@ -34,6 +37,8 @@ class Study:
     """2p(1 − p) in the panel."""
     error: float
     """1/n, if the LD errs as it would in a panel of n other people. 0 if it is the study's own."""
+    maybe_imputed: BoolArray | bool = False
+    """Where the share may be that of a poor imputation, and not a part of the sample."""
 
     @cached_property
     def usable(self) -> BoolArray:
@@ -48,6 +53,12 @@ class Study:
     def noise(self) -> FloatArray:
         """The variance of that estimate, from the samples that it lacks."""
         return np.where(self.usable, 1 / self.share - 1, np.inf)
+
+    def shared_noise(self, variants: IntArray, others: IntArray) -> FloatArray:
+        """The covariance of that noise, over r. Rows with one share lack the same samples."""
+        first, second = (np.where(self.usable, self.noise, 0)[v] for v in (variants, others))
+        gaps = np.log(self.share[variants] / self.share[others]) / _SAME_SHARE
+        return np.sqrt(first * second) * np.exp(-0.5 * gaps**2)
 
     def without(self, variants: IntArray | BoolArray) -> "Study":
         z = self.z.copy()
