@@ -13,10 +13,11 @@ from finecal.finemap.model.sampler_kernel import Target, attribute
 from finecal.finemap.preparation import LINKED, Prepared
 from finecal.options.model import ModelOptions
 
-# The chain starts at the deterministic fit, and forgets it within a few sweeps.
-_BURN_IN, _NAMING_SWEEPS = 5, 32
+# A chain can be caught for long where two variants together mimic one cause. So several are run,
+# each from the deterministic fit, whose sizes and omissions are forgotten within a few sweeps.
+_BURN_IN, _NAMING_CHAINS, _NAMING_SWEEPS = 2, 4, 8
 BATCHES = 8
-"""The Monte Carlo error is measured between so many stretches of the chain."""
+"""The Monte Carlo error is measured between so many chains."""
 # A sweep averages over a whole move, and is worth about this many independent draws.
 _DRAWS_PER_SWEEP, _MOST_DOUBLINGS = 16, 3
 # A further signal is named if its chance of having no cause is at most this many times the misses
@@ -56,25 +57,33 @@ def sample(
     likelihood = Likelihood.of(prepared, options.prior_sd)
     slots = likelihood.slots(prior)
     target = likelihood.target(prior, slots)
-    state, fixed = started(target, slots, *likelihood.start(prior)), np.random.default_rng(0)
-    draw(target, state, _BURN_IN, fixed)
-    pilot = draw(target, state, _NAMING_SWEEPS, fixed)
+    start = likelihood.start(prior)
+
+    def chains(count: int, sweeps: int, rng: np.random.Generator) -> Draws:
+        each = []
+        for _ in range(count):
+            state = started(target, slots, *start)
+            draw(target, state, _BURN_IN, rng)
+            each.append(draw(target, state, sweeps, rng))
+        return Draws.joined(each)
+
+    pilot = chains(_NAMING_CHAINS, _NAMING_SWEEPS, np.random.default_rng(0))
     doubt, replicates = min(_DOUBT_PER_MISS * (1 - options.level), 0.5), options.replicates
     tops, owners = _name(prepared, target, pilot, options.max_signals, doubt)
 
     parts: list[Draws] = []
     told: list[tuple[IntArray, FloatArray, FloatArray, FloatArray]] = []
-    sweeps = BATCHES * math.ceil(replicates / _DRAWS_PER_SWEEP / BATCHES)
+    sweeps = math.ceil(replicates / _DRAWS_PER_SWEEP / BATCHES)
     for doubling in range(_MOST_DOUBLINGS + 1):
-        parts.append(draw(target, state, sweeps * 2 ** max(doubling - 1, 0), rng))
+        parts.append(chains(BATCHES * 2 ** max(doubling - 1, 0), sweeps, rng))
         told.append(attribute(target, parts[-1].variants, parts[-1].parts, tops, owners))
         places = np.concatenate([each[1] for each in told])
         # Enough when no pip is less sure than a coin's chance would be from so many draws.
         if monte_carlo_error(places).max() <= 0.5 / math.sqrt(replicates):
             break
     held, _, factors, moments = map(np.concatenate, zip(*told, strict=True))
-    variants, core = np.concatenate([part.variants for part in parts]), prepared.core
-    variants = np.where(variants >= 0, core[variants], -1)
+    draws, core = Draws.joined(parts), prepared.core
+    variants = np.where(draws.variants >= 0, core[draws.variants], -1)
     causes = []
     for signal, top in enumerate(tops):
         own, has = np.flatnonzero(owners == signal), held[:, signal] >= 0
@@ -83,8 +92,7 @@ def sample(
         each = places[:, own].astype(np.float64)
         causes.append(Cause(int(core[top]), core[own], each, others, factor, moments[:, signal]))
     chances = np.zeros(len(prepared.locus.z))
-    lengths = [len(part.variants) for part in parts]
-    chances[core] = np.average([part.chances for part in parts], 0, lengths) * prepared.inclusion
+    chances[core] = draws.chances * prepared.inclusion
     return Posterior(causes, np.minimum(chances, 1))
 
 

@@ -89,6 +89,12 @@ class Draws:
     chances: FloatArray
     """That each candidate is causal."""
 
+    @classmethod
+    def joined(cls, each: Sequence["Draws"]) -> "Draws":
+        variants, parts = [one.variants for one in each], [one.parts for one in each]
+        chances = np.average([one.chances for one in each], 0, list(map(len, variants)))
+        return cls(np.concatenate(variants), np.concatenate(parts), chances)
+
 
 def started(target: Target, slots: int, variants: IntArray, parts: IntArray) -> State:
     """The state with these effects, of which those at −1 are none."""

@@ -242,16 +242,18 @@ def sweep(
 def _expected_z(target: Target, state: State, variant: int) -> tuple[float, float]:
     """The mean and variance of a variant's expected z, given these effects.
 
-    The fitted value carries the panel's error and the marginal z does not, so the residual is
-    trusted only in part. What the prior shrinks from an effect at the variant itself has none.
+    The fitted value carries the panel's error and the marginal z does not, so only a part of the
+    residual is taken for noise. What the prior shrinks from the nearest effect has little error.
     """
-    left, unlinked = max(state.left[variant], 1e-9), 1.0
+    r, shrunk, room = 0.0, 0.0, 0.0
     for other in state.variants:
-        if other >= 0:
-            unlinked = min(unlinked, 1 - target.r[variant, other] ** 2)
-    exposed = min(max(unlinked / left, left), 1)
-    trusted = 1 / (1 + state.fitted[0] * target.noise.error * exposed)
-    return target.z[variant] - trusted * state.residual[variant], 1 - trusted * left
+        if other >= 0 and abs(target.r[variant, other]) > abs(r):
+            r, shrunk, room = target.r[variant, other], state.residual[other], state.left[other]
+    error = state.fitted[0] * target.noise.error
+    own, rest = 1 / (1 + error * room), 1 / (1 + error)
+    noise = own * r * shrunk + rest * (state.residual[variant] - r * shrunk)
+    known = own * r * r * room + rest * max(state.left[variant] - r * r * room, 0)
+    return target.z[variant] - noise, 1 - known
 
 
 @kernel

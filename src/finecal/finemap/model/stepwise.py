@@ -82,8 +82,21 @@ class Regression:
             return tops
         others = self.stepwise(most, [int(starts[first]), _best(gains[first])])
         before, after = self.given(tops).fitted, self.given(others).fitted
-        gain = (after - before) / (1 + before * self.noise.error)
+        # A panel's error can make a pair seem to explain more than the one cause that it mimics.
+        # What the first fit leaves unexplained at the pair has no such bias.
+        gain = min(after - before, self._unexplained(tops, others)) / (
+            1 + before * self.noise.error
+        )
         return others if gain > ENTRY * (len(others) - len(tops)) else tops
+
+    def _unexplained(self, tops: list[int], others: list[int]) -> float:
+        """The joint χ² of the others, given these."""
+        both, count = np.array([*tops, *others]), len(tops)
+        r = self.correlations(both)[:, both].astype(np.float64)
+        fitted = r[count:, :count] @ np.linalg.pinv(r[:count, :count]) @ r[:count, count:]
+        values, vectors = np.linalg.eigh(r[count:, count:] - fitted)
+        parts = (self.given(tops).z[others] @ vectors) ** 2
+        return float((parts / np.maximum(values, self.noise.least_left)).sum())
 
     def _settled(self, tops: list[int]) -> list[int]:
         unmoved, turn = 0, 0
