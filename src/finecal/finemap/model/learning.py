@@ -13,6 +13,9 @@ from finecal.parallel import in_order
 
 # The estimates level off within the first half of the rounds. The second half is averaged.
 _ROUNDS, _SWEEPS = 30, 2
+# EM creeps where small effects are hard to see. So in the first half, a step of up to this factor
+# is taken so many times over. That moves no fixed point.
+_MOST_STEP, _HASTE = 1.1, 4
 BUILT_IN_MEGABASES = 10.0
 """The built-in prior counts for this much genome: more than one region, and little of a GWAS."""
 # Inflation is measured in windows of about a hundred independent variants each.
@@ -66,11 +69,13 @@ def learn(
         return [tally(number) for number in range(first, min(first + step, len(examples)))]
 
     step = len(examples) // 8 + 1
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         shares = in_order(share, range(0, len(examples), step), threads)
         totals = stands_for @ np.array([row for rows in shares for row in rows])
         (counts, exposure), (squares, expected) = np.split(totals[:-2], 2), totals[-2:]
         rates = (counts + BUILT_IN_MEGABASES * built_in.rates) / (exposure + BUILT_IN_MEGABASES)
+        if turn < _ROUNDS // 2:
+            rates *= np.clip(rates / prior.rates, 1 / _MOST_STEP, _MOST_STEP) ** (_HASTE - 1)
         inflation = max(prior.inflation * squares / expected, 1.0) if has_windows else 1.0
         prior = replace(prior, rates=rates, inflation=inflation, learned=True)
         history.append(prior)
