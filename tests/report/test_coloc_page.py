@@ -34,6 +34,10 @@ def test_each_pair_shows_its_verdict_and_both_signals(rich, locus, visit, tmp_pa
     assert peaks[0]["pos"] == top
     assert peaks[0]["r2"] == 1
     assert peaks[1]["r2"] < 0.1  # Both are coloured by the first's top variant.
+    assert page.evaluate("document.activeElement.id") == "detail"
+    page.evaluate("location.hash = '#pair-9'")
+    page.wait_for_selector("#missing:visible")
+    assert page.locator("#detail").is_hidden()
 
 
 def test_a_published_table_is_drawn_as_bayes_factors_and_its_names_stay_text(rich, visit, tmp_path):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import finecal as fc
 from tests.builders import PANEL
-from tests.report.reading import as_table, downloaded, opened, signals_shown, table_of
+from tests.report.reading import as_table, downloaded, opened, search, signals_shown, table_of
 
 HOSTILE = "</script><b>bold</b>"
 FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"
@@ -86,6 +86,37 @@ def test_a_link_to_a_signal_that_does_not_exist_says_so(visit, example):
     expect(page.locator("#missing")).to_be_hidden()
     page.go_back()
     expect(page.locator("#detail")).to_be_hidden()
+    assert search(page, example[1].signals["id"][3]) == [4]
+    page.get_by_role("link", name="Methods").click()
+    assert example[1].signals["id"][0] in opened(page, 1)
+
+
+def test_a_page_of_many_signals_thins_its_plots_and_keeps_every_listed_variant(visit, rich):
+    result, copies = rich[1], 200
+
+    def repeated(table):
+        moved = [name for name in ("pos", "locus_start", "locus_end") if name in table]
+        return pl.concat(
+            table.with_columns(
+                pl.col("signal") + 2 * k, pl.col(moved) + k * 2 * 10**6, pl.col("^locus$") + f"/{k}"
+            )
+            for k in range(copies)
+        )
+
+    tables = {name: getattr(result, name) for name in ("signals", "variants", "evidence")}
+    tables |= {name: result.plots[name] for name in ("points", "curves")}
+    many = fc.Result.of({name: repeated(table) for name, table in tables.items()}, result.record)
+    page = visit(many, link="#signal-380")
+    for signal in (380, 381):
+        assert opened(page, signal).startswith(f"Signal {signal}:")
+        listed = set(many.variants.filter("tested", signal=signal)["pos"])
+        for name in ("points", "conditional"):
+            drawn = page.locator("#regional").evaluate(
+                f"({{view}}) => view.data('{name}').map((point) => point.pos)"
+            )
+            assert listed <= set(drawn)
+            assert len(drawn) < len(many.plots["points"].filter(signal=signal))
+        page.click("#next")
 
 
 def test_a_phone_and_paper_show_which_variants_are_in_the_set(visit, rich):

@@ -44,7 +44,12 @@ def methods_paragraph(record: Record, found: Findings) -> str:
     sentences = [f"Summary statistics were analysed with {program}.", *derivations(record)]
     sentences += [*_pooling(record), _loci(record)]
     if found.signals:
-        sentences += [*ld_source(record), *_model(record, found), *_annotations(record)]
+        sentences += [
+            *ld_source(record),
+            *_lifting(record),
+            *_model(record, found),
+            *_annotations(record),
+        ]
         sentences += [*_outcome(record, found), *_effects(record, found)]
     return " ".join(sentences)
 
@@ -137,6 +142,12 @@ def ld_source(record: Record) -> Iterator[str]:
     for panel in dict.fromkeys(one["file"].partition(":")[0].lower() for one in record["panels"]):
         if panel in _PUBLIC_PANELS and record.get("build"):
             yield f"The panel {panel} is {_PUBLIC_PANELS[panel]}."
+
+
+def _lifting(record: Record) -> Iterator[str]:
+    chains = _for_each(record, "chain", len(record["panels"]))
+    if names := dict.fromkeys(file_name(str(chain)) for chain in chains if chain):
+        yield f"Variants were matched to the panel across genome builds with {' and '.join(names)}."
 
 
 def _annotations(record: Record) -> Iterator[str]:

@@ -46,7 +46,7 @@ async function open(signal) {
 
 function markSought() {
   const rows = [...(byId("variant-table").tBodies[0]?.rows ?? [])];
-  rows.forEach((row, index) => row.classList.toggle("sought", sought.has(opened.variants[index])));
+  rows.forEach((row, index) => row.classList.toggle("sought", sought.has(opened?.variants[index])));
   const first = rows.find((row) => row.classList.contains("sought"));
   const box = byId("variant-table").parentElement;
   box.scrollTop = first ? first.offsetTop - box.clientHeight / 2 : 0;
@@ -70,11 +70,11 @@ function step(event) {
 
 async function followLink() {
   const [, asked] = location.hash.match(/^#signal-(.*)$/) ?? [];
-  if (asked === undefined) return opened || open(1);
-  const exists = /^\d+$/.test(asked) && signalRows.has(+asked);
+  const exists = asked === undefined || (/^\d+$/.test(asked) && signalRows.has(+asked));
   const stepping = document.activeElement.closest("#detail nav") && document.activeElement;
   byId("detail").hidden = !exists;
   byId("missing").hidden = exists;
+  if (asked === undefined) return opened || open(1);
   if (exists) await open(+asked);
   else {
     byId("missing").firstElementChild.textContent = `There is no signal ${asked}.`;
