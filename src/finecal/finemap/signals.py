@@ -95,7 +95,7 @@ def find_signals(
     Returns
     -------
     list of Signal
-        Strongest first. There is always at least one.
+        Strongest first. There is at least one, unless every significant z contradicts its proxies.
 
     Examples
     --------
@@ -186,9 +186,13 @@ def adjust(
         )  # fmt: skip
     require(mean_z is None, '`mean_z` is for `model="published"`. The default model needs none.')
     with one_blas_thread():
-        finding = fine_map(
-            locus, prior_for(options), options, np.random.default_rng(seed)
-        ).findings[0]
+        found = fine_map(locus, prior_for(options), options, np.random.default_rng(seed)).findings
+    require(
+        found,
+        "Every significant z contradicts those of its proxies in `ld`, so no signal is left. Check "
+        "that z and the LD are for the same variants and alleles, in the same order.",
+    )
+    finding = found[0]
     expected = finding.effect.mean[0] if finding.effect else z[finding.top]
     kept = finding.curve
     curve = None if kept is None else lambda at: np.interp(at, kept[0], kept[1])
