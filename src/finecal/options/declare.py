@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -53,6 +54,8 @@ class Declaration:
         types, called = _TYPES[self.kind]
         if not isinstance(value, types):
             raise InputError(f"`{name}` must be {called}, not {type(value).__name__}.")
+        if isinstance(value, int):
+            require(abs(value) <= sys.float_info.max, f"`{name}` is too large.")
         if "path" in self.kind:
             require_path(name, cast(str, value))
         if self.choices:
