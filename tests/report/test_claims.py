@@ -41,8 +41,16 @@ def test_the_median_and_a_set_that_fell_short(visit, example):
     )
     assert "2 signals are resolved" in page.locator(".lead").inner_text()
     assert (
-        "fell short of that level for 1 of 4 signals" in page.locator("#methods-text").inner_text()
+        "fell short of that level for 1 of the 4 signals"
+        in page.locator("#methods-text").inner_text()
     )
+
+
+def test_a_set_with_no_coverage_can_still_fall_short(example):
+    flags, coverage = ["sparse;capped", None, None, None], [None, 0.96, 0.96, 0.96]
+    result = changed(example[1], flags=flags, adjusted_coverage=coverage)
+    assert "fell short of that level for 1 of the 4 signals" in methods(result)
+    assert "reaches 95% coverage for 3 of the 4 signals" in result._repr_html_()
 
 
 def test_sets_are_judged_against_their_level_and_no_raw_name_shows(visit, example):

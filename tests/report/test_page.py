@@ -162,3 +162,13 @@ def test_the_page_is_rebuilt_from_the_folder_alone(example, cli, tmp_path):
     assert (tmp_path / "copy" / "report.html").read_bytes() == (
         example[0] / "report.html"
     ).read_bytes()
+
+
+def test_a_page_rebuilt_with_genes_names_the_nearest(example, cli, visit, tmp_path):
+    shutil.copytree(example[0], tmp_path / "copy")
+    (tmp_path / "genes.bed").write_text("20\t1200000\t1210000\tABC1\n20\t3800000\t3810000\tXYZ2\n")
+    assert cli("report", tmp_path / "copy", "--genes", tmp_path / "genes.bed").status == 0
+    page = visit(tmp_path / "copy")
+    assert table_of(page, "#signal-table")["Nearest gene"][::3] == ["ABC1", "XYZ2"]
+    assert search(page, "xyz2")[-1] == 4
+    assert "ABC1" in page.locator("#regional").text_content()

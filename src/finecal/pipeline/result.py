@@ -10,7 +10,7 @@ from finecal.arguments import checked
 from finecal.errors import counted, require, require_choice
 from finecal.io.files import PathLike
 from finecal.options.names import reference_named
-from finecal.reference.genes import genes_in, read_genes
+from finecal.reference.genes import genes_in, read_genes, with_nearest_genes
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.ensembl import ensembl_genes
 from finecal.regions import ANY_SPECIES, HUMAN, RegionSet
@@ -149,8 +149,9 @@ def rebuild_report(folder: PathLike, genes: PathLike | None = None) -> Path:
     result = load(folder)
     if genes:
         loci = result.signals.select("chrom", start="locus_start", end="locus_end")
-        near = genes_in(RegionSet(loci), _genes_for(result, genes))
-        result = replace(result, plots=result.plots | {"genes": near})
+        known = _genes_for(result, genes)
+        plots = result.plots | {"genes": genes_in(RegionSet(loci), known)}
+        result = replace(result, signals=with_nearest_genes(result.signals, known), plots=plots)
     names = file_names(True, result.record["format_version"], qtl=result.is_qtl)
     with Folder(folder, names) as claimed:
         claimed.publish(result.record, {PAGE: result.page().encode()})

@@ -39,7 +39,7 @@ def describe_signals(result: Contents) -> pl.DataFrame:
         adjusted=adjusted,
         size=pl.when(adjusted).then("adjusted_size").otherwise("standard_size"),
         unresolved=flagged(*UNRESOLVED),
-        short=coverage.is_not_null() & (flagged("capped") | (coverage < level - _ROUNDING)),
+        short=flagged("capped") | (coverage < level - _ROUNDING).fill_null(False),
         sampled=adjusted & ~flagged("mhc", "no_signs") & (not is_first_model(result.record)),
         shared=shared,
         neglog10p_conditional=pl.when(shared | (flagged("weak") & differs)).then(conditional),
@@ -60,6 +60,7 @@ class Findings:
     adjusted: int
     sampled: int
     checked: int
+    reached: int
     short: int
     shrinkage: float | None
     """The share that the winner's curse takes off the median effect."""
@@ -80,6 +81,7 @@ class Findings:
             adjusted=int(described["adjusted"].sum()),
             sampled=int(described["sampled"].sum()),
             checked=checked,
+            reached=len(described.filter(reached)),
             short=int(described["short"].sum()),
             shrinkage=described.select((1 - kept).median()).item(),
         )
@@ -112,6 +114,12 @@ def study_names(result: Contents) -> pl.Expr:
     if len(set(names)) < len(names):
         names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
     return pl.col("study").replace(dict(zip(paths, names, strict=True)))
+
+
+def some_signals(count: int, total: int) -> str:
+    if count < total:
+        return f"{count:,} of the {total:,} signals"
+    return {1: "the signal", 2: "both signals"}.get(total, f"all {total:,} signals")
 
 
 def percent(share: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from finecal.errors import counted
-from finecal.report.findings import Findings, percent
+from finecal.report.findings import Findings, percent, some_signals
 from finecal.results.provenance import Record
 
 
@@ -17,7 +17,7 @@ def resolution(found: Findings) -> Iterator[str]:
         claim = f"{be} resolved to" if found.checked else f"{have} of"
         yield f"{small} {claim} fewer than ten variants."
     if found.unresolved:
-        around = "it" if found.signals == 1 else _some(found.unresolved, found.signals)
+        around = some_signals(found.unresolved, found.signals)
         sets = "its set" if found.unresolved == 1 else "their sets"
         yield f"Too few variants are known around {around}, so {sets} may well miss the cause."
 
@@ -27,9 +27,9 @@ def coverage(record: Record, found: Findings) -> Iterator[str]:
     level, total = percent(record["options"]["level"]), found.signals
 
     def where(count: int) -> str:
-        return "" if total == 1 else f" for {_some(count, total)}"
+        return "" if total == 1 else f" for {some_signals(count, total)}"
 
-    if reached := found.checked - found.short:
+    if reached := found.reached:
         yield f"The adjusted set reaches {level} coverage{where(reached)}."
     if found.short:
         subject = "It" if reached else "The adjusted set"
@@ -48,9 +48,3 @@ def typical(found: Findings) -> Iterator[str]:
     if found.shrinkage is not None and found.shrinkage >= 0.005:
         effect = "effect" if found.signals == 1 else "typical effect"
         yield f"Correcting for the winner’s curse takes {found.shrinkage:.0%} off the {effect}."
-
-
-def _some(count: int, total: int) -> str:
-    if count < total:
-        return f"{count:,} of the {total:,} signals"
-    return "both signals" if total == 2 else f"all {total:,} signals"

@@ -2,9 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from finecal.errors import counted
-from finecal.report.findings import Findings, by_simulation, file_name, is_first_model, percent
+from finecal.report.findings import (
+    Findings,
+    by_simulation,
+    file_name,
+    is_first_model,
+    percent,
+    some_signals,
+)
 from finecal.results.provenance import Record
 
 # Each citation as the paragraph writes it, and its reference.
@@ -177,7 +185,7 @@ def _model(record: Record, found: Findings) -> Iterator[str]:
             yield "Its adjusted form also takes in panel variants that were not tested."
     if found.sampled and (others := found.signals - found.sampled):
         yield (
-            f"For {others:,} of {counted(found.signals, 'signal')}, the panel could not be used "
+            f"For {some_signals(others, found.signals)}, the panel could not be used "
             "in this way, and a single causal variant was assumed."
         )
 
@@ -252,14 +260,14 @@ def _sets_from_repeats(record: Record) -> Iterator[str]:
 
 
 def _outcome(record: Record, found: Findings) -> Iterator[str]:
-    of_all = f"of {counted(found.signals, 'signal')}"
+    some = partial(some_signals, total=found.signals)
     if found.short:
-        yield f"The set fell short of that level for {found.short:,} {of_all}."
+        yield f"The set fell short of that level for {some(found.short)}."
     if record["panels"] and found.checked < found.signals:
-        yield f"Coverage could not be given for {found.signals - found.checked:,} {of_all}."
+        yield f"Coverage could not be given for {some(found.signals - found.checked)}."
     if found.unresolved:
         yield (
-            f"Around {found.unresolved:,} {of_all}, too few variants were available to fine-map: "
+            f"Around {some(found.unresolved)}, too few variants were available to fine-map: "
             "those sets assume that the cause is among them, and may well miss it."
         )
     if any(file.get("species") == "other" for file in record["sumstats"]):

@@ -104,6 +104,7 @@ def _tops(signals: pl.DataFrame) -> pl.DataFrame:
     return pairs.select(
         "signal", "opens", "own", "id", "pos", pl.col("neglog10p", "conditional").round(2),
         label=pl.when(in_middle & ~pl.col("own")).then(label).over("signal", "own", "cluster"),
+        label_pos=pl.col("pos").mean().over("signal", "own", "cluster").round(),
     ).sort("signal", "own", maintain_order=True)  # fmt: skip
 
 

@@ -66,8 +66,8 @@ def association_panel(
     """−log10 p by position. The two names are of tables with `id`, `pos` and `neglog10p`.
 
     `points` also has `r2`. `tops` has `own`, which is false for another signal's top variant, and
-    a `label` to print above the panel, where it covers no point. `measure` is what tooltips call
-    the height, if `neglog10p` holds something else.
+    a `label` to print at `label_pos` above the panel, where it covers no point.
+    `measure` is what tooltips call the height, if `neglog10p` holds something else.
     """
     x, y = along(labelled=labelled), alt.Y("neglog10p:Q", title=title).scale(nice=False, padding=6)
     tooltips = [*_where(), alt.Tooltip("neglog10p:Q", title=measure, format=".2f")]
@@ -111,7 +111,7 @@ def association_panel(
     layers = [lines, dots, diamonds]
     if legend:
         labels = marked.transform_filter("datum.label").mark_text(y=-5, fontSize=10, color=SLATE)
-        layers.append(labels.encode(text="label:N"))
+        layers.append(labels.encode(along("label_pos", labelled=labelled), text="label:N"))
     return layered(*layers, width=WIDTH, height=height).resolve_scale(fill="independent")
 
 
