@@ -33,6 +33,9 @@ def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
         level = max(1 - rest.fitted * noise.per_person, 0.01) + rest.fitted * noise.error
         left = np.maximum(rest.left, noise.least_left)
         own = prepared.scale.back(rest.z / np.sqrt(left * level))
+        # A marginal se is of what its variant leaves of the trait, and a joint one of what all do.
+        shrunk = (1 + prepared.scale.back(z) ** 2 / locus.people) / (1 + own**2 / locus.people)
+        level = level * np.nan_to_num(shrunk, nan=1)
         if not others:
             own = np.where(prepared.off_panel, locus.z, own)
         each.append(Conditional(z=own, se=se * np.sqrt(level / left), others=others))

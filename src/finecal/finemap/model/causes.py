@@ -16,6 +16,7 @@ from finecal.options.model import ModelOptions
 # A chain can be caught for long where two variants together mimic one cause. So several are run,
 # each from the deterministic fit, whose sizes and omissions are forgotten within a few sweeps.
 _BURN_IN, _NAMING_CHAINS, _NAMING_SWEEPS = 2, 4, 8
+_FAVOURED = 3
 BATCHES = 8
 """The Monte Carlo error is measured between so many chains."""
 # A sweep averages over a whole move, and is worth about this many independent draws.
@@ -114,6 +115,12 @@ def _name(
     tops = list(prepared.tops) or [int(regression.chi2([]).argmax())]
     strengths = [regression.chi2(tops[:k] + tops[k + 1 :])[top] for k, top in enumerate(tops)]
     leads = np.array(tops)[np.argsort(-np.array(strengths), kind="stable")]
+    # Uneven weights can put a cause where χ² alone does not, so those places stand too.
+    for _ in range(_FAVOURED if np.ptp(prepared.locus.weights) else 0):
+        spare = draws.chances * (
+            tested & (prepared.inclusion == 1) & (_owners(prepared, leads) < 0)
+        )
+        leads = np.append(leads, spare.argmax()) if spare.any() else leads
     while True:
         owners = _owners(prepared, leads)
         signals, drawn = np.arange(len(leads)), np.append(owners, -1)[draws.variants]
