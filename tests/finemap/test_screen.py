@@ -29,12 +29,13 @@ EFFECTS = {
 def test_the_false_discovery_rate_holds_whatever_the_effects(share, effects):
     rng, distance = np.random.default_rng(0), np.linspace(0, 900_000, 100)
     real, z = rng.random(2000) < share, rng.standard_normal((2000, 100))
-    z[real, rng.integers(5, size=real.sum())] += EFFECTS[effects](rng, real.sum())
+    places, sizes = rng.integers(5, size=real.sum()), EFFECTS[effects](rng, real.sum())
+    z[real, places] += sizes
     fitted = screen(np.array([evidence(own, np.ones(100), distance) for own in z]))
     reported = q_values(fitted.probabilities) <= 0.1
     expected = 0.1 * reported.sum()
     assert (reported & ~real).sum() <= expected + 2 * expected**0.5
-    assert (reported & real).sum() >= 0.6 * real.sum()
+    assert reported[np.abs(z[:, :5]).max(axis=1) > 4.5].all()  # Bonferroni would find these.
     assert fitted.share < share + 0.04
     assert fitted.causes[:5].sum() > 0.9 or not share
 

@@ -231,11 +231,9 @@ def _core(
     linkage = (observed.linkage(leads) ** 2).max(axis=0)
     least = max(LINKED, np.sort(linkage)[-_MOST_LINKED:][0])
     sampled = min(_SAMPLED_PER_MB * max(locus.megabases, 1), _MOST_SAMPLED)
-    # A Bayes factor grows as exp(χ²/2), and so does the chance of being taken.
-    chances = np.maximum(np.exp(np.minimum(chi2 - _NOTABLE, 0) / 2), sampled / len(chi2))
-    chances = np.where(
-        (linkage >= least) | (locus.weights > np.median(locus.weights) * 8), 1, chances
-    )
+    # A Bayes factor grows as exp(χ²/2), and so does the chance of being taken, times the weight.
+    chances = np.maximum(np.exp(np.minimum(chi2 - _NOTABLE, 100) / 2), sampled / len(chi2))
+    chances = np.where(linkage >= least, 1, chances * locus.weights / locus.weights.mean())
     chances = np.minimum(chances, 1) * has_ld
     passed = np.floor(np.cumsum(np.where(chances < 1, chances, 0)) + 0.5)
     core = np.flatnonzero((chances == 1) | (np.diff(passed, prepend=0) > 0))
