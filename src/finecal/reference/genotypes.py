@@ -56,6 +56,11 @@ class Genotypes(Source):
         first, groups = self._open(next(iter(paths)))
         self.build, self.samples = first.build, len(everyone(groups))
 
+    def people(self) -> list[str]:
+        """The IDs of those who were chosen."""
+        file, groups = self._open(next(iter(self._paths)))
+        return [file.samples[sample] for sample in everyone(groups)]
+
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
         for path in self._paths if chroms is None else self._holding(chroms):
             yield from self._open(path)[0].variants()
