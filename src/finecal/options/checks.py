@@ -12,6 +12,7 @@ CHECKS: dict[str, str] = {
     "frequencies": "A file's frequencies are not those of its effect alleles in the panel.",
     "repeats": "A file lists many variants twice, with different statistics.",
     "masks": "A file's rows are sets of variants.",
+    "top_hits": "A file of molecular QTLs seems to hold only the significant pairs.",
     "copy": "Two studies are nearly the same.",
     "overlap": "Two studies seem to share people.",
     "signs": "One study's effects are opposite to another's.",
