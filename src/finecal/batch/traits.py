@@ -10,9 +10,10 @@ from typing import Any
 import polars as pl
 
 from finecal.arguments import checked
+from finecal.batch.cluster import cluster
 from finecal.batch.finished import is_finished, mark_finished, state_of
 from finecal.batch.manifest import anchored, as_options, folder_names, read_manifest
-from finecal.errors import InputError, described, log, require
+from finecal.errors import described, log
 from finecal.io.files import PathLike
 from finecal.io.tables import write_table
 from finecal.options.declare import as_list, require_known
@@ -28,7 +29,6 @@ _FILES = ("signals.tsv", "traits.tsv")
 _RECORD = "batch.json"
 # One run keeps about this many threads busy, so a larger machine takes several traits at once.
 _THREADS_PER_TRAIT = 4
-_SECONDS_TO_CONNECT = 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -150,20 +150,9 @@ def _executor(
         finally:
             pool.shutdown(cancel_futures=True)
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "`scheduler` needs Dask. Install finecal with its cluster extra."
-        ) from None
-    require(scheduler, "`scheduler` needs an address, such as tcp://HOST:8786.")
-    try:
-        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from None
-    with client:
+    with cluster(scheduler) as executor:
         # Dask already runs one task on each of a worker's threads.
-        yield client.get_executor(pure=False), threads or 1
+        yield executor, threads or 1
 
 
 def _joined(outcomes: dict[str, pl.DataFrame | str], folders: Mapping[str, str]) -> Batch:
