@@ -30,6 +30,7 @@ _HOMES = {
     "simulate.power": ("power",),
     "simulate.strategies": ("summarise_strategies", "try_strategies"),
     "simulate.studies": ("Design",),
+    "batch.qtl.run": ("run_qtl",),
     "batch.traits": ("batch",),
     "pipeline.coloc": ("colocalise",),
     "pipeline.fetch": ("fetch",),

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from finecal import defaults
-from finecal.cli import coloc, export, fetch, plan, run, simulate, tables
+from finecal.cli import coloc, export, fetch, plan, qtl, run, simulate, tables
 from finecal.cli.terminal import show_messages
 from finecal.errors import InputError, log
 
@@ -34,6 +34,7 @@ for command in (
     run.report,
     export.export,
     run.batch,
+    qtl.qtl,
     fetch.fetch,
 ):
     app.command()(command)
