@@ -16,6 +16,14 @@ _LOW, _HIGH = "The lower end of its 95% interval.", "The upper end of its 95% in
 # In the order that a sheet shows them.
 COLUMNS = {name: Column(*facts) for name, *facts in (
     ("rank", "Rank", "The variant’s place in the shortlist.", _WHOLE),
+    ("trait", "Trait", "The molecular trait, as the summary statistics name it.", _TEXT),
+    ("probability", "Chance of a signal", "The probability that the trait has any cis signal.",
+     _SHARE),
+    ("q_value", "Q-value", "The lowest false discovery rate at which it is reported.", _SHARE),
+    ("reported", "Reported", "Whether it passed the false discovery rate, and so was fine-mapped.",
+     _TEXT),
+    ("signals", "Signals", "The number of its signals.", _WHOLE),
+    ("error", "Error", "Why it could not be fine-mapped.", _TEXT),
     ("signal", "Signal", "The signal’s number. Empty for a variant outside every signal.", _WHOLE),
     ("study", "Study", "One study of the meta-analysis.", _TEXT),
     ("id", "Variant", "Its ID, or else chromosome:position:other allele:effect allele. For a "

@@ -1,5 +1,6 @@
 """The methods paragraph: what was done in this run, for the page and the workbook."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -13,6 +14,7 @@ from finecal.report.findings import (
     percent,
     some_signals,
 )
+from finecal.report.traits import how_reported
 from finecal.results.provenance import Record
 
 # Each citation as the paragraph writes it, and its reference.
@@ -28,6 +30,7 @@ _REFERENCES = {
     "Wang et al. 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). "
     "J R Stat Soc B 82:1273–1300.",
     "Weissbrod et al. 2020": "Weissbrod O et al. (2020). Nat Genet 52:1355–1363.",
+    "Wen 2016": "Wen X (2016). Ann Appl Stat 10:1619–1638.",
     "Zou et al. 2022": "Zou Y, Carbonetto P, Wang G, Stephens M (2022). PLoS Genet 18:e1010299.",
 }
 _PUBLIC_PANELS = {
@@ -50,7 +53,7 @@ _HUTCHINSON = "(Hutchinson, Watson and Wallace 2020)"
 def methods_paragraph(record: Record, found: Findings) -> str:
     program = f"finecal {record['version']} (seed {record['seed']})"
     sentences = [f"Summary statistics were analysed with {program}.", *derivations(record)]
-    sentences += [*_pooling(record), _loci(record)]
+    sentences += how_reported(record) if "qtl" in record else [*_pooling(record), _loci(record)]
     if found.signals:
         sentences += [
             *ld_source(record),
@@ -209,8 +212,10 @@ def _sampled_model(record: Record) -> Iterator[str]:
     origin = (
         "was learned from the summary statistics" if prior["learned"] else "is built into finecal"
     )
+    where = "in a trait with a signal" if "qtl" in record else "per Mb"
+    rate = prior["causes_per_mb"] / (-math.expm1(-prior["causes_per_mb"]) if "qtl" in record else 1)
     yield (
-        f"The prior, which {origin}, had {prior['causes_per_mb']:.2g} causal variants per Mb, "
+        f"The prior, which {origin}, had {rate:.2g} causal variants {where}, "
         f"with effects from {sizes}."
     )
     if round(prior["inflation"], 2) != 1:

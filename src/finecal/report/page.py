@@ -12,6 +12,7 @@ from finecal.report.figure import Figure
 from finecal.report.findings import Findings, by_simulation, describe_signals, file_name
 from finecal.report.methods import derivations, ld_source, methods_paragraph, references
 from finecal.report.page_data import SIGNALS_IN_PART, page_data
+from finecal.report.traits import drawn, listed_traits
 from finecal.report.wording import without_folders
 from finecal.results.contents import Contents
 from finecal.results.derived import with_derived
@@ -21,11 +22,12 @@ _FILES_IN_TITLE = 3
 
 
 def render_page(result: Contents) -> str:
-    result = with_derived(result)
+    found = Findings.of(describe_signals(result))
+    result = with_derived(drawn(result) if result.is_qtl else result)
     signals = describe_signals(result)
-    context = _context(result, signals)
+    context = _context(result, signals, found)
     layouts, data = page_data(result, signals)
-    methods = methods_paragraph(result.record, context["found"])
+    methods = methods_paragraph(result.record, found)
     return render_document(
         "page.html",
         title=_title(result),
@@ -33,6 +35,7 @@ def render_page(result: Contents) -> str:
         layouts=layouts,
         data=data,
         signals_in_part=SIGNALS_IN_PART,
+        traits=listed_traits(result) if result.is_qtl else [],
         listed=len(result.shortlist),
         methods=methods,
         references=references(methods),
@@ -44,7 +47,8 @@ def render_page(result: Contents) -> str:
 
 def render_summary(result: Contents) -> str:
     """The findings and the first signals, for a notebook."""
-    context = _context(result, describe_signals(with_derived(result)))
+    signals = describe_signals(with_derived(result))
+    context = _context(result, signals, Findings.of(signals))
     return templates().get_template("summary.html").render(context, most=_ROWS_IN_NOTEBOOK)
 
 
@@ -68,8 +72,8 @@ def _figures(result: Contents, signals: pl.DataFrame) -> dict[str, Figure]:
     return {name: plot(result) for name, (plot, has_data) in wanted.items() if has_data}
 
 
-def _context(result: Contents, signals: pl.DataFrame) -> dict[str, Any]:
-    record, found, rows = result.record, Findings.of(signals), signals.rows(named=True)
+def _context(result: Contents, signals: pl.DataFrame, found: Findings) -> dict[str, Any]:
+    record, rows = result.record, signals.rows(named=True)
     flagged = {flag: [row["signal"] for row in rows if flag in row["flags"]] for flag in FLAGS}
     return {
         "record": record,

@@ -25,6 +25,11 @@ def only(result: Contents, signals: Collection[int]) -> Contents:
     tables = {
         name: getattr(result, name).filter(own) for name in ("variants", "studies", "lazy_evidence")
     }
+    if result.is_qtl:  # The folder keeps points for its strongest traits alone.
+        lacking = ~pl.col("signal").is_in(plots["points"]["signal"].implode())
+        rows = tables["lazy_evidence"].filter(lacking, pl.col("z").is_not_null()).collect()
+        points = _given_others(rows.with_columns(z_conditional="z"))
+        plots["points"] = pl.concat([plots["points"], points], how="diagonal_relaxed")
     neighbours = result.signals.filter(own.any().over(locus_key(result.signals)))
     return with_derived(replace(result, signals=neighbours, plots=plots, **tables))
 

@@ -85,6 +85,10 @@ def _sheets(result: Contents, signals: pl.DataFrame) -> dict[str, pl.DataFrame]:
         "variants": result.variants.with_columns(p="neglog10p"),
         "shortlist": result.shortlist.with_row_index("rank", 1),
     }
+    if result.is_qtl:
+        rank = pl.int_range(1, pl.len() + 1).over("trait")
+        tables["shortlist"] = result.shortlist.with_columns(rank=rank)
+        tables = {"traits": result.traits.with_columns(id="lead", p="neglog10p")} | tables
     if len(result.studies):
         top = signals.select("signal", "id", "effect_allele", "other_allele")
         tables["studies"] = result.studies.with_columns(study_names(result)).join(

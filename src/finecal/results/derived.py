@@ -41,7 +41,7 @@ def with_derived(result: Whole) -> Whole:
             for end in ("", "_low", "_high")
         }
         signals, variants = signals.with_columns(**raw, **corrected), variants.with_columns(**raw)
-    known = result.variants, result.evidence
+    known = result.variants.lazy(), result.lazy_evidence
     points = result.plots["points"]
     if points["id"].has_nulls():
         placed = points.join(signals.select("signal", "chrom"), on="signal", maintain_order="left")
@@ -56,7 +56,7 @@ def with_derived(result: Whole) -> Whole:
     )
 
 
-def _named(table: pl.DataFrame, *known: pl.DataFrame) -> pl.DataFrame:
+def _named(table: pl.DataFrame, *known: pl.LazyFrame) -> pl.DataFrame:
     """Rows that lack both an ID and alleles take those of the one unnamed variant at their site."""
     if not table["id"].has_nulls():
         return table
@@ -65,6 +65,7 @@ def _named(table: pl.DataFrame, *known: pl.DataFrame) -> pl.DataFrame:
         pl.concat(other.filter(pl.col("id").is_null()).select(*site, *alleles) for other in known)
         .unique()
         .unique(site, keep="none")
+        .collect()
     )
     found = table.join(unnamed, on=site, how="left", suffix="_there", maintain_order="left")
     if alleles[0] in table:
