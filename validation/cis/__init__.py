@@ -1,0 +1,1 @@
+"""Studies of gene expression, real and simulated. Nothing here imports finecal."""
