@@ -6,6 +6,7 @@ from validation import (
     hutchinson,
     meta,
     options,
+    qtl,
     van_de_bunt,
     winners_curse,
 )
@@ -21,6 +22,8 @@ PARTS = {
     "effects": winners_curse.simulated,
     "few_hits": few_hits.run,
     "real_effects": winners_curse.real,
+    "qtl": qtl.simulated,
+    "real_qtl": qtl.real,
     "van_de_bunt": van_de_bunt.run,
     "hutchinson": hutchinson.run,
     "diabetes": diabetes.run,

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from finecal.arguments import checked
 from finecal.batch.cluster import cluster
 from finecal.batch.qtl.assembly import STREAMED, describe_panel, write_long_tables
 from finecal.batch.qtl.fitting import Fitter, learn_prior
@@ -38,6 +39,7 @@ _OWN = ("fdr", "covariates")
 
 
 @takes(*QTL_GROUPS)
+@checked
 def run_qtl(
     sumstats: object,
     *,
@@ -76,11 +78,8 @@ def run_qtl(
 
     Examples
     --------
-    >>> import finecal as fc
-    >>> from importlib.resources import files
-    >>> data = files("finecal") / "example_data"
-    >>> rows = fc.read_sumstats(data / "gwas.tsv.gz").filter(pl.col("pos") < 1_900_000)
-    >>> result = fc.run_qtl(rows.with_columns(trait=pl.lit("GENE1")), ld=data / "panel.vcf.gz")
+    >>> rows = fc.read_sumstats("example/gwas.tsv.gz").filter(pl.col("pos") < 1_900_000)
+    >>> result = fc.run_qtl(rows.with_columns(trait=pl.lit("GENE1")), ld="example/panel.vcf.gz")
     >>> result.traits.select("trait", "reported", "signals").rows()
     [('GENE1', True, 1)]
     """
