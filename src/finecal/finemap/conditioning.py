@@ -25,7 +25,7 @@ def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
         rows[:, core] = prepared.completed.r[core.searchsorted(variants)]
         return rows
 
-    noise = noise_of(observed, locus)
+    noise, marginal = noise_of(observed, locus), prepared.scale.back(z)
     regression, each = Regression(z, correlations, noise, observed.usable), []
     for signal in range(len(tops)):
         others = [*tops[:signal], *tops[signal + 1 :]]
@@ -34,7 +34,7 @@ def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
         left = np.maximum(rest.left, noise.least_left)
         own = prepared.scale.back(rest.z / np.sqrt(left * level))
         # A marginal se is of what its variant leaves of the trait, and a joint one of what all do.
-        shrunk = (1 + prepared.scale.back(z) ** 2 / locus.people) / (1 + own**2 / locus.people)
+        shrunk = (1 + marginal**2 * noise.per_person) / (1 + own**2 * noise.per_person)
         level = level * np.nan_to_num(shrunk, nan=1)
         if not others:
             own = np.where(prepared.off_panel, locus.z, own)

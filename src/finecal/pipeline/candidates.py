@@ -67,8 +67,13 @@ def gather(
     annotations: Sequence[Annotation],
     options: RunOptions,
     human: bool,
+    *,
+    even: bool = False,
 ) -> Candidates:
-    """`panels` has one entry for each study, or none."""
+    """`panels` has one entry for each study, or none.
+
+    With `even`, a large se is not taken to show missing samples, as it need not in a small study.
+    """
     rows = rows.with_columns(size=z_size(rows), tested=True)
     rarest = min(own.min_maf or 0 for own in options.reading)
     table, by_panel = _union(region, rows, [*dict.fromkeys(panels)], rarest)
@@ -93,7 +98,7 @@ def gather(
         mismatch = mismatch or other_population(gap, ld.samples)
         there = np.maximum(first_known(2 * frequency * (1 - frequency), heterozygosity), 1e-6)
         share, imputed = sample_shares(
-            n, own_se / curvature.widening, own_maf, frequency, ld.samples
+            n, own_se / (np.nan if even else curvature.widening), own_maf, frequency, ld.samples
         )
         by_size = len(references) > 1 and np.isnan(own_se).all()
         whole = whole_weights(

@@ -26,9 +26,11 @@ def only(result: Contents, signals: Collection[int]) -> Contents:
         name: getattr(result, name).filter(own) for name in ("variants", "studies", "lazy_evidence")
     }
     if result.is_qtl:  # The folder keeps points for its strongest traits alone.
-        lacking = ~pl.col("signal").is_in(plots["points"]["signal"].implode())
-        rows = tables["lazy_evidence"].filter(lacking, pl.col("z").is_not_null()).collect()
-        points = _given_others(rows.with_columns(z_conditional="z"))
+        lacking = pl.Series(list({*signals} - {*plots["points"]["signal"]}), dtype=pl.Int64)
+        marginal = replace(
+            result, lazy_evidence=result.lazy_evidence.with_columns(z_conditional="z")
+        )
+        points = _given_others(marginal, lacking, tables["variants"].select("signal", "pos"), 1)
         plots["points"] = pl.concat([plots["points"], points], how="diagonal_relaxed")
     neighbours = result.signals.filter(own.any().over(locus_key(result.signals)))
     return with_derived(replace(result, signals=neighbours, plots=plots, **tables))

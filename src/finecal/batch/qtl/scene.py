@@ -11,6 +11,7 @@ from finecal.arrays import FloatArray
 from finecal.batch.qtl.screening import distinct
 from finecal.batch.qtl.shelf import Block, Shelf, stored
 from finecal.errors import InputError, Notes
+from finecal.finemap.candidates.curvature import Curvature
 from finecal.finemap.model.screen import band_of
 from finecal.options.run import RunOptions
 from finecal.pipeline.candidates import Candidates, gather
@@ -97,31 +98,31 @@ class Trait:
         # A file that takes its alleles from the panel was mapped in it, or in some of its people.
         everyone = job.shelf.named_by_panel and round(shown or 0) + 2 == samples
         in_sample = bool(options.panels[0].in_sample or job.covariates or everyone)
-        people = rows["n"].max() or (samples if in_sample else shown and shown + 2)
-        assert people is None or isinstance(people, int | float)
+        stated = float(np.fmax.reduce(rows["n"].to_numpy(), initial=0))
+        people = stated or (samples if in_sample else shown and shown + 2)
         freedom = shown or (people and people - 2 - _count(job.covariates))
-        if freedom and (shown or not has_se):
+        # With an se and a p that is not a t test's, z stays as any run would take it.
+        is_t = freedom and (shown or not has_se)
+        if freedom and is_t:
             rows = with_t(rows, freedom, from_p=not has_se)
-        if sizeless := people and not rows["n"].count():
+        if people and not stated:
             rows = rows.with_columns(n=float(people))  # QTL mappers test every variant in everyone.
         options = replace(options, panels=(replace(options.panels[0], in_sample=in_sample),))
-        found = gather(self.window, rows, [self.panel], (), options, job.shelf.species.human)
+        human = job.shelf.species.human
+        found = gather(self.window, rows, [self.panel], (), options, human, even=True)
 
-        table = (
-            found.table.with_columns(pl.lit(None, pl.Float64).alias("n"))
-            if sizeless
-            else found.table
-        )
-        table = table.with_columns(variant_name()) if table["id"].has_nulls() else table
-        distance = np.interp(found.locus.positions, rows["pos"], rows["distance"])
-        locus = replace(
-            found.locus,
-            weights=found.locus.weights * job.folds[band_of(distance)],
-            megabases=1.0,  # So that the prior's rates are for each trait.
-            people=freedom
-            if freedom and (shown or math.isfinite(found.locus.people))
-            else math.inf,
-        )
+        table, locus = found.table, found.locus
+        if not stated:
+            table = table.with_columns(n=pl.lit(None, pl.Float64))
+        if table["id"].has_nulls():
+            table = table.with_columns(variant_name())
+        if freedom and (is_t or math.isfinite(locus.curvature.people)):
+            widening = (1 + np.nan_to_num(locus.z) ** 2 / freedom) ** -0.5
+            locus = replace(locus, curvature=Curvature(freedom, widening=widening))
+        distance = np.interp(locus.positions, rows["pos"], rows["distance"])
+        weights = locus.weights * job.folds[band_of(distance)]
+        # With every window taken as one megabase, the prior's rates are for each trait.
+        locus = replace(locus, weights=weights, megabases=1.0)
         return replace(found, table=table, locus=locus), shown
 
 
