@@ -19,6 +19,7 @@ nav:
   - effects.md
   - planning.md
   - meta-analysis.md
+  - qtl.md
   - clusters.md
   - methods.md
   - validation.md

@@ -4,11 +4,12 @@ from benchmarks import (
     everything,
     formats,
     panels,
+    qtl,
     signals,
     simulation,
     whole_run,
 )
 from validation.pages import main
 
-PARTS = (coverage, signals, effects, simulation, formats, panels, whole_run, everything)
+PARTS = (coverage, signals, effects, simulation, formats, panels, whole_run, qtl, everything)
 main("benchmarks", {part.__name__.split(".")[1]: part.run for part in PARTS})
