@@ -25,7 +25,10 @@ def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
         rows[:, core] = prepared.completed.r[core.searchsorted(variants)]
         return rows
 
-    noise, marginal = noise_of(observed, locus), prepared.scale.back(z)
+    marginal = prepared.scale.back(z)
+    # With nothing to condition on, a row that is not known to lack samples stays as it is.
+    imputed = np.all([study.maybe_imputed & study.usable for study in observed.studies], axis=0)
+    noise, as_filed = noise_of(observed, locus), prepared.off_panel | imputed
     regression, each = Regression(z, correlations, noise, observed.usable), []
     for signal in range(len(tops)):
         others = [*tops[:signal], *tops[signal + 1 :]]
@@ -35,10 +38,10 @@ def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
         own = prepared.scale.back(rest.z / np.sqrt(left * level))
         # A marginal se is of what its variant leaves of the trait, and a joint one of what all do.
         shrunk = (1 + marginal**2 * noise.per_person) / (1 + own**2 * noise.per_person)
-        level = level * np.nan_to_num(shrunk, nan=1)
+        error = se * np.sqrt(level * np.nan_to_num(shrunk, nan=1) / left)
         if not others:
-            own = np.where(prepared.off_panel, locus.z, own)
-        each.append(Conditional(z=own, se=se * np.sqrt(level / left), others=others))
+            own, error = np.where(as_filed, locus.z, own), np.where(as_filed, locus.se, error)
+        each.append(Conditional(z=own, se=error, others=others))
     return each
 
 

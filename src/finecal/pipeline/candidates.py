@@ -85,8 +85,8 @@ def gather(
 
     curvature = Curvature()
     if len(references) == 1:
-        own = (_column(table, name, 0, 1) for name in ("se", "eaf", "n"))
-        curvature = curvature_of(z, *own)
+        own_se, eaf, n = (_column(table, name, 0, 1) for name in ("se", "eaf", "n"))
+        curvature = curvature_of(z, own_se, np.where(_has_own_frequency(table), eaf, np.nan), n)
 
     studies, unsigned, in_sample, mismatch = [], [], [], None
     for number, reference in enumerate(references):
@@ -190,13 +190,21 @@ def _column(table: pl.DataFrame, name: str, study: int, studies: int) -> FloatAr
     return table[f"{name}_{study}" if studies > 1 else name].cast(pl.Float64).to_numpy()
 
 
+def _has_own_frequency(table: pl.DataFrame) -> BoolArray:
+    """A frequency that came from the panel says nothing of the study's people."""
+    own = table["tested"]
+    return (
+        own & ~table["frequency_from_panel"] if "frequency_from_panel" in table else own
+    ).to_numpy()
+
+
 def _of_study(
     table: pl.DataFrame, study: int, studies: int, pooled: FloatArray
 ) -> tuple[FloatArray, ...]:
     """One study's z, weight, se, minor frequency and N. It lacks a variant at weight 0."""
-    se, tested = _column(table, "se", study, studies), table["tested"].to_numpy()
+    se = _column(table, "se", study, studies)
     if studies == 1:
-        maf = np.where(tested, minor_frequency(table), np.nan)
+        maf = np.where(_has_own_frequency(table), minor_frequency(table), np.nan)
         return pooled, np.nan_to_num(se**-2), se, maf, effective_n(table)
     z, weight, eaf, n = (
         _column(table, name, study, studies) for name in ("z", "weight", "eaf", "n")

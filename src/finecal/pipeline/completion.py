@@ -51,7 +51,8 @@ def complete_from_panel(
     def fill(rows: pl.DataFrame) -> pl.DataFrame:
         keys = rows.select(_VARIANT).cast(dict(additions.select(_VARIANT).schema))  # type: ignore[arg-type]
         new = keys.join(additions, _VARIANT, "left", nulls_equal=True, maintain_order="left")
-        return rows.with_columns(rows[n].fill_null(new[n]) if n in rows else new[n] for n in filled)
+        columns = (rows[n].fill_null(new[n]) if n in rows else new[n] for n in filled)
+        return rows.with_columns(*columns, frequency_from_panel=new["maf"].is_not_null())
 
     return replace(gwas, store=gwas.store.map(fill)), counts
 

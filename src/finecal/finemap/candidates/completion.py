@@ -49,7 +49,8 @@ def _as_subsamples(study: Study, variants: IntArray, as_tested: BoolArray, most:
     """The study with each z that may be imputed as a part of the sample would have given it.
 
     A dosage keeps all that well-typed proxies explain of its variant, and loses only from the
-    rest. A part of the sample loses from both alike. Not knowing which it is counts as noise.
+    rest. A part of the sample loses from both alike. The locus's rows show which is nearer the
+    truth. Since imputed rows may lack samples too, half the gap between the two counts as noise.
     """
     doubtful = study.maybe_imputed & study.usable
     doubtful[variants[as_tested]] = False
@@ -58,9 +59,12 @@ def _as_subsamples(study: Study, variants: IntArray, as_tested: BoolArray, most:
     sound, rows = study.without(doubtful), variants[doubtful[variants]]
     prediction, share = predict(sound, rows, own=False, most=most), study.share[rows]
     expected, rest = prediction.z(sound), np.maximum(1 - prediction.explained, 1e-6)
+    score, gap = study.z[rows] * np.sqrt(share), (1 - share) * expected / 2
+    if ((score - (expected - gap)) * gap).sum() <= 0:
+        return study
     kept = np.maximum(1 - (1 - share) / rest, 1e-6)
-    whole_z = expected + (study.z[rows] * np.sqrt(share) - expected * (1 + share) / 2) / kept
-    noise = rest * (1 / kept - 1) + ((1 - share) * expected / kept) ** 2
+    whole_z = expected + (score - expected) / kept
+    noise = rest * (1 / kept - 1) + (gap / kept) ** 2
     z, shares = sound.z.copy(), study.share.copy()
     shares[rows] = 1 / (1 + noise)
     z[rows] = whole_z * np.sqrt(shares[rows])

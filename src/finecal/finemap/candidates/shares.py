@@ -11,6 +11,8 @@ _WHOLE = 0.99
 _LEAST_TO_RESCALE = 0.7
 # se² × heterozygosity varies by about this share at one sample size, from Hardy-Weinberg's error.
 _STEADY = 0.03
+# A panel's frequencies also differ from a study's by drift: twice Fst, within one continent.
+_DRIFT = 0.01
 _LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
 
 
@@ -27,7 +29,7 @@ def sample_shares(
     else:
         panel_people = np.inf
     counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people)
-    unexplained = shown < counted * np.exp(-3 * _STEADY)
+    unexplained = shown < counted * np.where(counted < 1, np.exp(-3 * _STEADY), 1)
     return np.where(unexplained, shown, counted), unexplained
 
 
@@ -73,7 +75,8 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
         return np.ones(len(se))
     variance = maf[known] * (1 - maf[known])
     logs = -np.log(se[known] ** 2 * variance)
-    noise = _STEADY**2 + (1 - 4 * variance) / (2 * people * variance)
+    gap = 1 / (2 * people) + _DRIFT * np.isfinite(people)
+    noise = _STEADY**2 + (1 - 4 * variance) / variance * gap
     precise = logs[noise <= np.median(noise)]
     low, high = np.quantile(precise, [0.02, 0.98])
     levels = np.linspace(low, high, _LEVELS)
@@ -87,7 +90,9 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
     # Gaps that the noise could have made are no evidence of missing samples.
     gaps = np.minimum(fitted - np.quantile(fitted[noise <= np.median(noise)], 0.9), 0)
     shares = np.ones(len(se))
-    shares[known] = np.exp(np.where(gaps < -3 * _STEADY, gaps, 0))
+    # They count by degrees, since a step would part two variants that have the same samples.
+    doubt = (3 if np.isfinite(people) else 1.5) * _STEADY
+    shares[known] = np.exp(gaps * np.clip(-gaps / doubt - 1, 0, 1))
     return shares
 
 

@@ -15,6 +15,7 @@ from finecal.options.model import ModelOptions
 
 # A chain can be caught for long where two variants together mimic one cause. So several are run,
 # each from the deterministic fit, whose sizes and omissions are forgotten within a few sweeps.
+# One in four starts from a rival fit, so that an explanation that is nearly as good is not missed.
 _BURN_IN, _NAMING_CHAINS, _NAMING_SWEEPS = 2, 4, 8
 _FAVOURED = 3
 BATCHES = 8
@@ -58,12 +59,15 @@ def sample(
     likelihood = Likelihood.of(prepared, options.prior_sd)
     slots = likelihood.slots(prior)
     target = likelihood.target(prior, slots)
-    start = likelihood.start(prior)
+    usual, rival = (
+        likelihood.start(prior),
+        likelihood.start(prior, prepared.regression.rival(prepared.tops)),
+    )
 
     def chains(count: int, sweeps: int, rng: np.random.Generator) -> Draws:
         each = []
-        for _ in range(count):
-            state = started(target, slots, *start)
+        for chain in range(count):
+            state = started(target, slots, *(usual if chain % _NAMING_CHAINS else rival))
             draw(target, state, _BURN_IN, rng)
             each.append(draw(target, state, sweeps, rng))
         return Draws.joined(each)

@@ -65,11 +65,10 @@ class Likelihood:
         wanted = math.ceil(_SLOTS_PER_CAUSE * self.expected_causes(prior).sum())
         return max(_FEWEST_SLOTS, wanted) + len(self.tops)
 
-    def start(self, prior: Prior) -> tuple[IntArray, IntArray]:
-        """The deterministic fit's variants, each with the widest part of the mixture."""
-        return np.array(self.tops, dtype=np.int64), np.full(
-            len(self.tops), len(prior.variances) - 1
-        )
+    def start(self, prior: Prior, tops: Sequence[int] | None = None) -> tuple[IntArray, IntArray]:
+        """These variants, or the deterministic fit's, each with the widest part of the mixture."""
+        variants = np.array(self.tops if tops is None else tops, dtype=np.int64)
+        return variants, np.full(len(variants), len(prior.variances) - 1)
 
 
 def completed_se(prepared: Prepared) -> FloatArray:

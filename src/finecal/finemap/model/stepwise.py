@@ -89,6 +89,15 @@ class Regression:
         )
         return others if gain > ENTRY * (len(others) - len(tops)) else tops
 
+    def rival(self, tops: Sequence[int]) -> list[int]:
+        """The fit that only ever adds the best variant, unless it is clearly worse than this."""
+        greedy: list[int] = []
+        while len(greedy) < len(tops) and (chi2 := self.chi2(greedy)).max() >= ENTRY:
+            greedy.append(_best(chi2))
+        ours, theirs = self.given(tops).fitted, self.given(greedy).fitted
+        lost = (ours - theirs) / (1 + theirs * self.noise.error)
+        return greedy if lost < ENTRY * (1 + len(tops) - len(greedy)) else [*tops]
+
     def _unexplained(self, tops: list[int], others: list[int]) -> float:
         """The joint χ² of the others, given these."""
         both, count = np.array([*tops, *others]), len(tops)
