@@ -1,4 +1,5 @@
 from validation import (
+    ablation,
     calibration,
     coloc,
     diabetes,
@@ -14,6 +15,7 @@ from validation.pages import main
 
 PARTS = {
     "calibration": calibration.run,
+    "ablation": ablation.run,
     "uneven": options.uneven,
     "enrichment": options.enrichment,
     "coloc": coloc.run,

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isnan
 
 import polars as pl
@@ -21,8 +21,9 @@ LEVEL = 0.95
 QUICK_WORLDS = ("some", "strong", "missing", "bad_rows", "qtl")
 # A sound method is this many standard errors short about once in 500 tries.
 CLEARLY = 3
-# A second seed is tried on this share of a world's traits.
-RESEEDED = 0.25
+CLEAN_WORLDS = ("few", "some", "many")
+# Other options are tried on the first share of a world's traits, and another seed on the second.
+PART, RESEEDED = 0.25, 0.1
 GROUPS = {
     "abs. z under 6.5": pl.col("z_joint").abs() < 6.5,
     "abs. z over 20": pl.col("z_joint").abs() > 20,
@@ -49,18 +50,20 @@ class Outcome:
     """Counts by locus, for each of susieR's settings."""
 
 
-def measure(made: Instance, *, peers: bool) -> Outcome:
-    tables, truth = running.run(made), made.truth()
-    default = score(tables, truth)
-    again = running.run(replace(made, share=RESEEDED), seed=1)
-    last = max(trait for trait, _ in replace(made, share=RESEEDED).traits())
-    first = replace(tables, signals=tables.signals.filter(pl.col("trait") <= last))
-    before, fits = (released(made), susie.susie(made)) if peers else (None, None)
+def for_released(made: Instance) -> Instance:
+    return made if made.world.name in CLEAN_WORLDS else made.part(PART)
+
+
+def measure(name: str, split: str) -> Outcome:
+    made, peers = instance(WORLDS[name], SPLITS[split]), split != "quick"
+    tables, part = running.kept(made), made.part(PART)
+    default = score(tables, made.truth())
+    before, fits = (released(for_released(made)), susie.susie(made)) if peers else (None, None)
     return Outcome(
         default=default,
-        at_99=score(running.run(made, level=0.99), truth),
-        released=before and score(before, truth),
-        seeds=agreement(first, again),
+        at_99=score(running.kept(part, level=0.99), part.truth()),
+        released=before and score(before, for_released(made).truth()),
+        seeds=agreement(tables.of(made.part(RESEEDED)), running.kept(made.part(RESEEDED), seed=1)),
         susie={
             setting: susie.by_locus(default, fits[0], fits[1].filter(setting=setting))
             for setting in (susie.settings(made) if fits else ())
@@ -177,10 +180,10 @@ def check(holds: pl.Series) -> None:
 
 
 def run(options: Namespace) -> Iterator[tuple[str, str]]:
-    split = SPLITS["quick" if options.quick else "report"]
+    split = "quick" if options.quick else "report"
     worlds = [WORLDS[name] for name in (QUICK_WORLDS if options.quick else WORLDS)]
     yield "worlds", table({"world": f"`{w.name}`", "what it is": w.description} for w in worlds)
-    outcomes = {f"`{w.name}`": measure(instance(w, split), peers=not options.quick) for w in worlds}
+    outcomes = {f"`{w.name}`": measure(w.name, split) for w in worlds}
     everything = outcomes["all"] = _together(list(outcomes.values()))
     for describe in (_sets, _claims, _sizes, _rows, _effects, _seeds):
         rows = ({"world": name} | describe(outcome) for name, outcome in outcomes.items())
@@ -194,6 +197,5 @@ def run(options: Namespace) -> Iterator[tuple[str, str]]:
         yield "calibration-susie", table(rows)
     shortlist = everything.default.shortlist
     fc.plots.calibration(shortlist["pip"], shortlist["causal"]).save(options.figures / "pip.svg")
-    # Sets cannot be held to their level in these worlds unless they may hold untested variants.
-    if options.quick and "tested" in everything.default.variants.columns:
+    if options.quick:
         check(everything.default.signals["holds"])

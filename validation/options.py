@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import finecal as fc
+from validation.calibration import PART
 from validation.pages import rate, table
 from validation.worlds import running
 from validation.worlds.catalogue import SOME, WORLDS, World
@@ -16,7 +17,7 @@ from validation.worlds.scoring import score
 from validation.worlds.summaries import Cohorts
 
 FOLD, ANNOTATED = 10, 0.05
-COHORTS = World("cohorts", "the cohorts of `uneven_n`, each as its own file", Cohorts(SOME), 1200)
+COHORTS = World("cohorts", "the cohorts of `uneven_n`, each as its own file", Cohorts(SOME), 320)
 
 
 def _sets(signals: pl.DataFrame) -> dict[str, object]:
@@ -46,8 +47,8 @@ def annotation_of(variants: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def enrichment(options: Namespace) -> Iterator[tuple[str, str]]:
     rows, bed = [], options.work / "annotation.bed"
-    for name in ("some",) if options.quick else ("few", "some", "many"):
-        made = instance(WORLDS[name], SPLITS["quick" if options.quick else "report"])
+    for name in ("some",) if options.quick else ("few", "many"):
+        made = instance(WORLDS[name], SPLITS["quick" if options.quick else "report"]).part(PART)
         results, folds = {}, []
         for trait, arguments in made.traits():
             annotation = annotation_of(made.truth().filter(trait=trait).collect(), seed=trait)
@@ -57,7 +58,10 @@ def enrichment(options: Namespace) -> Iterator[tuple[str, str]]:
         inside = sum(fold["low"] <= FOLD <= fold["high"] for fold in folds)
         median = np.median([fold["fold"] for fold in folds])
         estimate = f"{median:.1f}; {inside} of {len(folds)} intervals hold {FOLD}"
-        runs = {"no annotation": running.run(made), estimate: running.Tables.stack(results.items())}
+        runs = {
+            "no annotation": running.kept(made.part(1)).of(made),
+            estimate: running.Tables.stack(results.items()),
+        }
         for fold, tables in runs.items():
             signals = score(tables, made.truth()).signals
             rows.append(

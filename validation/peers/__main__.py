@@ -2,6 +2,7 @@
 
 import argparse
 
+from validation.calibration import for_released
 from validation.peers import susie
 from validation.peers.released import released
 from validation.worlds.catalogue import WORLDS
@@ -20,7 +21,7 @@ arguments = parser.parse_args()
 for batches in range(1, arguments.batches + 1) if arguments.peer == "susie" else [None]:
     for name in arguments.worlds or WORLDS:
         made = instance(WORLDS[name], SPLITS[arguments.split])
-        if (susie.susie(made, batches) if batches else released(made)) is None:
+        if (susie.susie(made, batches) if batches else released(for_released(made))) is None:
             parser.error(f"{arguments.peer} is not at hand; docs/validation.md says what it needs")
         print(name, f"batch {batches}" if batches else "", flush=True)
 print("done")

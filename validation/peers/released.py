@@ -20,12 +20,12 @@ def released(made: Instance) -> Tables | None:
 
     The source is the checkout that `FINECAL_RELEASED` names, or else comes from git.
     """
-    folder = made.folder / f"released-{COMMIT}"
+    folder = made.folder / f"released-{COMMIT}{f'-{made.share:g}' * (made.share < 1)}"
     if not folder.exists():
         if not (source := _source()):
             return None
         command = [sys.executable, "-m", "validation.worlds.running"]
-        command += [made.split.name, made.world.name]
+        command += [made.split.name, made.world.name, str(made.share)]
         settings = os.environ | {"PYTHONPATH": str(source / "src")}
         cached(
             folder,

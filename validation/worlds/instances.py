@@ -4,7 +4,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,7 @@ class Instance:
 
     def traits(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each trait's number, and its arguments for `finecal.run`."""
-        traits = json.loads((self.folder / "traits.json").read_text())
-        for trait, files in traits[: ceil(self.share * len(traits))]:
+        for trait, files in self._listed():
             block = trait % self.split.regions if self.world.alone else None
             paths = {
                 "sumstats": [self.folder / name for name in files],
@@ -48,7 +47,15 @@ class Instance:
 
         `effect`, `true_beta`, `true_z` and the observed `z` are for the allele `derived`.
         """
-        return pl.scan_parquet(self.folder / "truth.parquet")
+        last, _ = self._listed()[-1]
+        return pl.scan_parquet(self.folder / "truth.parquet").filter(pl.col("trait") <= last)
+
+    def part(self, share: float) -> "Instance":
+        return replace(self, share=share)
+
+    def _listed(self) -> list[tuple[int, list[str]]]:
+        traits = json.loads((self.folder / "traits.json").read_text())
+        return traits[: ceil(self.share * len(traits))]
 
 
 def instance(world: World, split: Split) -> Instance:

@@ -1,20 +1,23 @@
 """Run finecal on a world, and stack its traits' tables.
 
-As a program, `python -m validation.worlds.running SPLIT WORLD FOLDER` saves them, so that another
-version of finecal can be run from its own source.
+As a program, `python -m validation.worlds.running SPLIT WORLD SHARE FOLDER` saves them, so that
+another version of finecal can be run from its own source.
 """
 
 import inspect
 import logging
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 
 import polars as pl
 
 import finecal as fc
+from validation.worlds.cache import cached
 from validation.worlds.catalogue import WORLDS
 from validation.worlds.genotypes import SPLITS
 from validation.worlds.instances import Instance, instance
@@ -39,6 +42,11 @@ class Tables:
                 parts[table.name].append(rows.with_columns(trait=pl.lit(trait, pl.UInt32)))
         return cls(*(pl.concat(rows, how="diagonal_relaxed") for rows in parts.values()))
 
+    def of(self, part: Instance) -> "Tables":
+        """The rows of the traits that are in this part of the world."""
+        inside = pl.col("trait") <= max(trait for trait, _ in part.traits())
+        return Tables(*(getattr(self, table.name).filter(inside) for table in fields(self)))
+
     def save(self, folder: Path) -> None:
         for table in fields(self):
             getattr(self, table.name).write_parquet(folder / f"{table.name}.parquet")
@@ -61,6 +69,20 @@ def run(made: Instance, **options: object) -> Tables:
     return Tables.stack((trait, fc.run(**accepted(own) | options)) for trait, own in made.traits())
 
 
+def kept(made: Instance, label: str = "", **options: object) -> Tables:
+    """What `run` gives, from the cache if this very source has made it before."""
+    name = f"finecal-{_source_hash()}-{made.share:g}-{label}{sorted(options.items())}"
+    return Tables.load(
+        cached(made.folder / name, lambda to: run(made, threads=1, **options).save(to))
+    )
+
+
+@cache
+def _source_hash() -> str:
+    files = sorted(Path(fc.__file__).parent.rglob("*.py"))
+    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+
+
 if __name__ == "__main__":
-    split, world, folder = sys.argv[1:]
-    run(instance(WORLDS[world], SPLITS[split]), threads=1).save(Path(folder))
+    split, world, share, folder = sys.argv[1:]
+    run(instance(WORLDS[world], SPLITS[split]).part(float(share)), threads=1).save(Path(folder))
