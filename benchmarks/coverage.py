@@ -1,7 +1,6 @@
 """fc.adjust against corrcoverage's corrcov."""
 
 from collections.abc import Iterator
-from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
@@ -46,9 +45,9 @@ def _corrcov_variance(z: np.ndarray, se: np.ndarray, ld: fc.LD) -> float:
 def run(options: Any) -> Iterator[tuple[str, str]]:
     rng, rows = np.random.default_rng(2027), []
     name = "corrcov" if has_peer("corrcoverage") else "plain NumPy"
-    for variants, loci in ((200, 2),) if options.quick else ((200, 8), (1000, 8), (5000, 3)):
+    for variants, loci in ((200, 2),) if options.quick else ((200, 5), (1000, 5), (5000, 1)):
         for shape in CANDIDATES:
-            ours, theirs, variances = [], [], []
+            ours, default, theirs, variances = [], [], [], []
             for _ in range(loci):
                 z, se, ld, genotypes = _locus(variants, shape, rng)
 
@@ -56,8 +55,9 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
                     return fc.adjust(*locus, seed=seed, **PUBLISHED).standard.coverage
 
                 ours.append(seconds(adjust, 21))
+                default.append(seconds(lambda locus=(z, se, ld): fc.adjust(*locus)))
                 variances.append(
-                    [np.var([adjust(seed) for seed in range(400)]), _corrcov_variance(z, se, ld)]
+                    [np.var([adjust(seed) for seed in range(200)]), _corrcov_variance(z, se, ld)]
                 )
                 if name == "corrcov":
                     np.savetxt(options.work / "dosages", genotypes, fmt="%d")
@@ -74,29 +74,14 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
                 {
                     "variants": variants,
                     "posterior": shape,
-                    "`fc.adjust` (ms)": 1000 * geometric_mean(ours),
+                    "`published` (ms)": 1000 * geometric_mean(ours),
                     f"{name} (s)": geometric_mean(theirs),
                     "times as fast": geometric_mean(ratios),
                     "slowest locus": ratios.min(),
                     "Monte Carlo SD": f"{errors[0]:.4f}",
                     "corrcov's SD": f"{errors[1]:.4f}",
+                    "default model (ms)": 1000 * geometric_mean(default),
+                    "default, times as fast": geometric_mean(np.divide(theirs, default)),
                 }
             )
     yield "speed-coverage", table(rows)
-    yield "speed-threshold", _by_strength(rng, 2 if options.quick else 30)
-
-
-def _by_strength(rng: np.random.Generator, loci: int) -> str:
-    """The `selection` model on loci of one shape, from the threshold of significance upward."""
-    shapes = [_locus(1000, "flat", rng)[:3] for _ in range(loci)]
-    rows = []
-    for top in (5.46, 5.6, 6.0, 6.5, 8.0):
-        row = {"lead's abs. z": top}
-        for name, alpha in (("chosen by significance", 5e-8), ("chosen in advance", None)):
-            calls = (
-                partial(fc.adjust, z * top / np.abs(z).max(), se, ld, alpha=alpha)
-                for z, se, ld in shapes
-            )
-            row[f"{name} (ms)"] = 1000 * geometric_mean(seconds(call) for call in calls)
-        rows.append(row)
-    return table(rows)

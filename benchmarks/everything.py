@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import finecal as fc
-from benchmarks.inputs import EXAMPLE, dosages, genome, haplotypes
+from benchmarks.inputs import EXAMPLE, dosages, genome, haplotypes, second_study
 from benchmarks.timing import FINECAL, command, seconds
 from validation.pages import table
 
@@ -26,7 +26,7 @@ for path in sys.argv[1:]:
 
 def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, float]]:
     gwas, bed = genome(work, size, max(size // 20_000, 4))
-    other = shutil.copy(gwas, work / "other.tsv.gz")
+    other = second_study(work, size, max(size // 20_000, 4))
     out = work / f"commands{size}"
     out.mkdir(exist_ok=True)
     (out / "traits.tsv").write_text(f"trait\tsumstats\na\t{gwas}\nb\t{other}\n")

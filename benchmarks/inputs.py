@@ -53,14 +53,29 @@ def genome(
     stem = work / f"genome_{variants}_{signals}_{samples}{f'_{background}' * bool(background)}"
     gwas, bed = Path(f"{stem}.tsv.gz"), Path(f"{stem}.bed")
     if not bed.exists():
-        causal, z_sd = (
-            (background, _SMALL_Z_SD) if background else (round(signals / _DETECTED), _Z_SD)
-        )
-        simulated = fc.simulate_genome(
-            haplotypes(), blocks=round(variants / VARIANTS_PER_BLOCK), causal=causal, n=_PEOPLE,
-            heritability=causal * z_sd**2 / _PEOPLE, seed=signals,
-        )  # fmt: skip
-        as_gwas(simulated.sumstats).write_csv(f"{stem}.tsv", separator="\t")
-        subprocess.run(["gzip", "--force", f"{stem}.tsv"], check=True)
+        simulated = _simulated(variants, signals, background)
+        _write(simulated.sumstats, gwas)
         simulated.write_panel(stem, samples=samples)
     return gwas, bed
+
+
+def second_study(work: Path, variants: int, signals: int) -> Path:
+    """The trait of that `genome`, in as many other people."""
+    path = work / f"second_{variants}_{signals}.tsv.gz"
+    if not path.exists():
+        _write(_simulated(variants, signals, 0).another_study(_PEOPLE), path)
+    return path
+
+
+def _simulated(variants: int, signals: int, background: int) -> fc.Genome:
+    causal, z_sd = (background, _SMALL_Z_SD) if background else (round(signals / _DETECTED), _Z_SD)
+    return fc.simulate_genome(
+        haplotypes(), blocks=round(variants / VARIANTS_PER_BLOCK), causal=causal, n=_PEOPLE,
+        heritability=causal * z_sd**2 / _PEOPLE, seed=signals,
+    )  # fmt: skip
+
+
+def _write(rows: pl.DataFrame, path: Path) -> None:
+    """Through gzip itself, since its output is what users' files are."""
+    as_gwas(rows).write_csv(path.with_suffix(""), separator="\t")
+    subprocess.run(["gzip", "--force", path.with_suffix("")], check=True)

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from xopen import xopen
 
 import finecal as fc
-from benchmarks.inputs import EXAMPLE, VARIANTS_PER_BLOCK, as_gwas, genome, haplotypes
+from benchmarks.inputs import EXAMPLE, VARIANTS_PER_BLOCK, as_gwas, genome, haplotypes, second_study
 from benchmarks.timing import FINECAL, command, seconds_and_gigabytes
 from validation.data import DATA
 from validation.pages import table
@@ -107,14 +107,11 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
     command(*_run(work, gwas, panel), repeats=1)
     small = variants // 10
     rows = [
-        _measured(work, "**the target**", gwas, panel, 5),
+        _measured(work, "**the target**", gwas, panel, 3),
         _measured(work, "a tenth of the variants", *genome(work, small, signals), 3),
-        _measured(work, "ten times the variants", _padded(work, gwas, 10), panel),
-        _measured(work, "500 signals", *genome(work, variants, signals * 10 // 3)),
+        _measured(work, "three times the variants", _padded(work, gwas, 3), panel),
         _measured(work, "ten times the signals", *genome(work, variants, signals * 10)),
-        _measured(
-            work, "a polygenic trait", *genome(work, variants, 1, background=variants // 400)
-        ),
+        _measured(work, "a polygenic trait", *genome(work, 2 * small, 1, background=small // 200)),
         *(
             _measured(
                 work,
@@ -127,7 +124,7 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
     ]
     yield "speed-run", table(rows)
 
-    runs = [[_loci_seconds(gwas, panel, threads) for threads in (1, 2)] for _ in range(5)]
+    runs = [[_loci_seconds(gwas, panel, threads) for threads in (1, 2)] for _ in range(3)]
     one, two = np.median([[time for time, _ in pair] for pair in runs], axis=0)
     same = runs[0][0][1].files(False) == runs[0][1][1].files(False)
     height = DATA / "gwas" / "height_chr22.fastGWA.gz", DATA / "haplotypes" / "chr22_eur.bed"
@@ -136,8 +133,11 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
         if height[0].exists()
         else ("The example", (EXAMPLE / "gwas.tsv.gz", EXAMPLE / "panel.vcf.gz"))
     )
-    whole, bare = (command(*_run(work, *files, *more), repeats=9) for more in ((), ["--no-report"]))
-    imports = command(sys.executable, "-c", f"import {LIBRARIES}", repeats=9)
+    whole, bare = (command(*_run(work, *files, *more), repeats=5) for more in ((), ["--no-report"]))
+    alone, bed = genome(work, 2 * small, 2 * signals // 3)
+    second = second_study(work, 2 * small, 2 * signals // 3)
+    single, pooled = (command(*_run(work, alone, bed, *more)) for more in ((), [second]))
+    imports = command(sys.executable, "-c", f"import {LIBRARIES}", repeats=5)
     fresh = {
         "NUMBA_CACHE_DIR": str(work / f"cache{time.time()}"),
         "XDG_CACHE_HOME": str(work / f"user{time.time()}"),
@@ -147,6 +147,8 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
         "speed-start",
         f"- Two threads are **{one / two:.2f} times** as fast as one on the loci of the target run "
         f"({one:.2f} s and {two:.2f} s). The tables are {'identical' if same else 'DIFFERENT'}.\n"
+        f"- Two independent studies of {2 * small:,} variants take **{pooled / single:.2f} times** as "
+        f"long as one of them ({pooled:.1f} s and {single:.1f} s).\n"
         f"- {name} takes {whole:.2f} s, **{whole / imports:.2f} times** the {imports:.2f} s that "
         f"Python takes to import finecal's libraries. The report is {whole - bare:.2f} s of that.\n"
         f"- The first run after an install is {first - whole:.1f} s longer, to compile.",

@@ -15,15 +15,19 @@ class ModelOptions(Group):
     alpha: float = option("number", "The significance threshold.", defaults.ALPHA)
     max_signals: int = option("whole", "The most signals in one locus.", defaults.MAX_SIGNALS)
     prior_sd: float | None = option(
-        "number", "The SD of a causal effect. By default, it is estimated for each signal."
+        "number", "The SD of a causal effect. By default, effects' sizes are learned from the file."
     )
     coverage_model: str = option(
         "text",
-        "How repeats of the study are simulated.",
+        "`selection` is finecal's posterior, and `published` Hutchinson's simulated repeats.",
         defaults.COVERAGE_MODELS[0],
         choices=defaults.COVERAGE_MODELS,
     )
-    replicates: int = option("whole", "Simulated repeats for each signal.", defaults.REPLICATES)
+    replicates: int = option(
+        "whole",
+        "The Monte Carlo error is about that of so many independent draws.",
+        defaults.REPLICATES,
+    )
     uneven: str = option(
         "text",
         "What to do about variants that some samples lack.",
