@@ -58,7 +58,7 @@ def test_kernels_run_from_a_read_only_package(tmp_path, user_cache):
     home = tmp_path / "home"
     home.mkdir() if user_cache else home.touch()
     script = (
-        "import finecal.ld.dosages as ld, finecal as fc; assert fc.LD.from_genotypes([[0, 1]]).known.all();"
+        "import finecal.ld.dosages as ld, finecal as fc; assert fc.LD.from_genotypes([[0, 0.5]]).known.all();"
         "print(ld.__file__, len(ld._centre_and_scale.stats.cache_hits))"
     )
     environment = {"HOME": str(home), "PYTHONPATH": str(tmp_path), "PATH": os.environ["PATH"]}

@@ -50,10 +50,11 @@ COLOC_GROUPS = (ColocOptions, PanelOptions, ReadOptions)
 def for_each_side(given: Mapping[str, object]) -> list[dict[str, object]]:
     """Each side's options for its file and panel, from values for both or for each in turn."""
     sides: list[dict[str, object]] = [{}, {}]
-    for name, _, per_side in declared_in((PanelOptions, ReadOptions)):
+    for name, declared, per_side in declared_in((PanelOptions, ReadOptions)):
         values = as_list(given.get(name)) if per_side else [given.get(name)]
         require(len(values) <= 2, f"Give `{name}` once, or once for each of the two sides.")
         for side, value in zip(sides, values * 2, strict=False):
-            if value is not None and value not in ("", {}, [], (), False):
-                side[name] = value
+            is_empty = isinstance(value, str | dict | list | tuple | bool) and not value
+            if value is not None and not is_empty:
+                side[name] = declared.checked(name, value)
     return sides
