@@ -64,6 +64,8 @@ def test_sets_are_judged_against_their_level_and_no_raw_name_shows(visit, exampl
     assert page.locator("#coverage .mark-rule.role-mark line").evaluate_all(
         "(all) => all.map((line) => line.getAttribute('y2'))"
     ) == ["0"]
+    lowest = page.locator("#coverage").evaluate("({view}) => view.scale('y').domain()[0]")
+    assert lowest == pytest.approx(result.signals["standard_coverage"].min(), abs=0.03)
     text = page.locator("main").inner_text()
     assert "diagonal" not in text
     assert "PIP (posterior inclusion probability) is the chance" in text

@@ -1,6 +1,7 @@
 """The page as a whole: it is drawn, fits its screen or paper, and can be worked by keyboard."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -117,6 +118,19 @@ def test_a_page_of_many_signals_thins_its_plots_and_keeps_every_listed_variant(v
             assert listed <= set(drawn)
             assert len(drawn) < len(many.plots["points"].filter(signal=signal))
         page.click("#next")
+
+
+def test_a_page_that_shows_some_signals_steps_over_the_others(visit, example):
+    result = example[1]
+    tables = {
+        name: getattr(result, name).filter(pl.col("signal").is_in([2, 4]))
+        for name in ("signals", "variants", "shortlist")
+    }
+    page = visit(replace(result, **tables))
+    opened(page, 2)
+    expect(page.locator("#previous")).to_be_hidden()
+    page.click("#next")
+    assert result.signals["id"][3] in opened(page, 4)
 
 
 def test_a_phone_and_paper_show_which_variants_are_in_the_set(visit, rich):

@@ -77,7 +77,10 @@ def mass_and_coverage(result: Contents) -> Figure:
 
 @layout
 def _mass_and_coverage() -> alt.LayerChart:
-    x, y = (alt.Scale(domain=[value(f"lowest[{k}]"), 1], nice=False, padding=8) for k in (0, 1))
+    x, y = (
+        alt.Scale(domain=[value(f"lowest[{k}]"), 1], nice=False, zero=False, padding=8)
+        for k in (0, 1)
+    )
     legend = alt.Legend(title=None, labelExpr="datum.label + ' set'")
     dots = _signals("sets").encode(
         alt.X("mass:Q", title="Mass", scale=x),

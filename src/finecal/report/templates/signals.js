@@ -1,6 +1,7 @@
 // The table of signals, and the one that is open.
 const SIGNALS_IN_PART = +byId("detail").dataset.signalsInPart;
 const signalRows = new Map([...byId("signal-table").tBodies[0].rows].map((row) => [+row.dataset.signal, row]));
+const numbers = [...signalRows.keys()]; // A page of many traits has gaps in them.
 const linkOf = (row) => row.querySelector("a");
 let opened = null; // {signal, name, variants}
 let sought = new Set(); // the variants that the search found
@@ -24,7 +25,8 @@ async function open(signal) {
   byId("study-effects").replaceChildren(studies ?? "");
   for (const [number, row] of signalRows) row.classList.toggle("open", number === signal);
   oneStop(signalRows.get(signal));
-  for (const [id, other] of [["previous", signal - 1], ["next", signal + 1]]) {
+  for (const [id, by] of [["previous", -1], ["next", 1]]) {
+    const other = numbers[numbers.indexOf(signal) + by];
     Object.assign(byId(id), { href: `#signal-${other}`, hidden: !signalRows.has(other) });
   }
   for (const set of ["adjusted", "standard"]) byId(`take-${set}`).hidden = !filled(tables.variants, `in_${set}`);
@@ -74,13 +76,13 @@ async function followLink() {
   const stepping = document.activeElement.closest("#detail nav") && document.activeElement;
   byId("detail").hidden = !exists;
   byId("missing").hidden = exists;
-  if (asked === undefined) return opened || open(1);
+  if (asked === undefined) return opened || open(numbers[0]);
   if (exists) await open(+asked);
   else {
     byId("missing").firstElementChild.textContent = `There is no signal ${asked}.`;
     signalRows.get(opened?.signal)?.classList.remove("open");
     opened = null;
-    oneStop(signalRows.get(1));
+    oneStop(signalRows.get(numbers[0]));
   }
   byId(exists ? "detail" : "missing").scrollIntoView();
   const focused = exists ? (stepping && !stepping.hidden ? stepping : byId("detail-heading")) : byId("missing");
