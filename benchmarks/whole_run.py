@@ -147,8 +147,9 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
         "speed-start",
         f"- Two threads are **{one / two:.2f} times** as fast as one on the loci of the target run "
         f"({one:.2f} s and {two:.2f} s). The tables are {'identical' if same else 'DIFFERENT'}.\n"
-        f"- Two independent studies of {2 * small:,} variants take **{pooled / single:.2f} times** as "
-        f"long as one of them ({pooled:.1f} s and {single:.1f} s).\n"
+        f"- Two independent studies of {2 * small:,} variants take "
+        f"**{pooled / single:.2f} times** as long as one of them "
+        f"({pooled:.1f} s and {single:.1f} s).\n"
         f"- {name} takes {whole:.2f} s, **{whole / imports:.2f} times** the {imports:.2f} s that "
         f"Python takes to import finecal's libraries. The report is {whole - bare:.2f} s of that.\n"
         f"- The first run after an install is {first - whole:.1f} s longer, to compile.",

@@ -24,6 +24,8 @@ LINKED = 0.1
 # An outside panel cannot tell two effects apart once r² passes 0.9. The study's own people can.
 _LEAST_LEFT, _LEAST_LEFT_IN_SAMPLE = 0.1, 0.01
 _MOST_TOPS = 40
+# Beside a weaker z than this, an error in the LD neither shows nor matters.
+_SHOWS_MISFIT = 5.0
 _MOST_SUSPECTS, _MOST_ROUNDS = 100, 6
 # The sampler holds R for its candidates: 144 MB for this many linked ones.
 _MOST_LINKED = 6000
@@ -124,7 +126,7 @@ def _checked(study: Study, locus: Locus, scale: Scale) -> _Checked:
     measured in the rest, and if it is more than the panel's size explains they are judged again.
     """
     first = _screened(study, locus, scale)
-    if locus.one_signal or not first.screen[1]:
+    if locus.one_signal or np.abs(first.study.whole_z).max() < _SHOWS_MISFIT:
         return first
     error = fitted_error(first.study)
     return first if error == study.error else _screened(replace(study, error=error), locus, scale)

@@ -75,15 +75,20 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
         return np.ones(len(se))
     variance = maf[known] * (1 - maf[known])
     logs = -np.log(se[known] ** 2 * variance)
+    doubt = (3 if np.isfinite(people) else 1.5) * _STEADY
+    if np.ptp(logs) < doubt:
+        return np.ones(len(se))
     gap = 1 / (2 * people) + _DRIFT * np.isfinite(people)
     noise = _STEADY**2 + (1 - 4 * variance) / variance * gap
     precise = logs[noise <= np.median(noise)]
     low, high = np.quantile(precise, [0.02, 0.98])
     levels = np.linspace(low, high, _LEVELS)
-    likelihood = np.exp(-0.5 * (logs[:, None] - levels) ** 2 / noise[:, None]) + 1e-12
-    some, prior = likelihood[:: len(logs) // _FITTED_ROWS + 1], np.ones(len(levels))
+    misses = (logs[:, None] - levels).astype(np.float32) ** 2 / noise[:, None].astype(np.float32)
+    likelihood = np.exp(-0.5 * np.minimum(misses, 55))
+    some = likelihood[:: len(logs) // _FITTED_ROWS + 1].astype(np.float64)
+    prior = np.ones(len(levels))
     for _ in range(_ROUNDS):
-        prior *= (some / (some @ prior)[:, None]).mean(axis=0)
+        prior *= 1 / (some @ prior) @ some / len(some)
     # A variant may be unlike all the others, and then its own size is the best guess.
     odd = np.sqrt(noise) / len(logs)
     fitted = (likelihood @ (prior * levels) + odd * logs) / (likelihood @ prior + odd)
@@ -91,7 +96,6 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
     gaps = np.minimum(fitted - np.quantile(fitted[noise <= np.median(noise)], 0.9), 0)
     shares = np.ones(len(se))
     # They count by degrees, since a step would part two variants that have the same samples.
-    doubt = (3 if np.isfinite(people) else 1.5) * _STEADY
     shares[known] = np.exp(gaps * np.clip(-gaps / doubt - 1, 0, 1))
     return shares
 
