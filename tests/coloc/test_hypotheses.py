@@ -22,6 +22,10 @@ def enumerated(first, second, p12, fold=lambda j, k: 1):
     return weights / weights.sum()
 
 
+def band(r2):
+    return 5 if r2 >= 0.95 else int(r2 * 5)
+
+
 @pytest.fixture
 def lbf():
     rng = np.random.default_rng(0)
@@ -36,17 +40,15 @@ def test_the_probabilities_are_those_of_every_placing_added_up(lbf):
 
 def test_a_fold_weighs_distinct_causes_by_their_ld_to_the_top_variant(lbf):
     r = np.tile(np.linspace(-1, 1, 30), (2, 1))
-    folds = np.array([1, 2, 3, 5, 8.0])
+    folds = np.array([1, 2, 3, 5, 8, 13.0])
     found = probabilities(sums_of(lbf, [r, *unknown(lbf[1])]), SharingPrior(folds=folds))
-    plain = enumerated(
-        lbf[0][1], lbf[1][2], 5e-6, lambda j, k: folds[min(int(r[0, k] ** 2 * 5), 4)]
-    )
+    plain = enumerated(lbf[0][1], lbf[1][2], 5e-6, lambda j, k: folds[band(r[0, k] ** 2)])
     np.testing.assert_allclose(found[-1], plain, rtol=1e-9)
 
 
 def test_the_order_of_the_traits_does_not_matter(lbf):
     r = [np.random.default_rng(1).uniform(-1, 1, own.shape) for own in lbf]
-    prior = SharingPrior(folds=np.array([1, 2, 3, 5, 8.0]))
+    prior = SharingPrior(folds=np.array([1, 2, 3, 5, 8, 13.0]))
     forward = probabilities(sums_of(lbf, r), prior).reshape(2, 3, 5)
     backward = probabilities(sums_of(lbf[::-1], r[::-1]), prior).reshape(3, 2, 5)
     np.testing.assert_allclose(forward, backward.swapaxes(0, 1)[..., [0, 2, 1, 3, 4]], rtol=1e-9)
@@ -82,7 +84,7 @@ def drawn(count, p12, fold, seed=0):
 def test_the_prior_that_made_the_pairs_is_found(p12, fold):
     prior = estimate_prior(drawn(1000, p12, fold))
     assert prior.interval[0] < p12 < prior.interval[1] < 1.7 * prior.interval[0]
-    assert prior.folds == pytest.approx([1, 1, fold, 1, 1], rel=0.4)
+    assert prior.folds == pytest.approx([1, 1, fold, 1, 1, 1], rel=0.4)
 
 
 def test_few_pairs_leave_the_prior_as_coloc_has_it():
@@ -90,8 +92,14 @@ def test_few_pairs_leave_the_prior_as_coloc_has_it():
     assert (prior.p12, prior.interval, set(prior.folds)) == (5e-6, None, {1})
 
 
-def test_partners_with_no_signal_do_not_move_the_estimate():
-    lbf = np.eye(1, 1000) * 40, np.random.default_rng(0).normal(-1, 1, (300, 1000))
+def test_partners_with_no_signal_lower_p2_and_leave_the_rest():
+    """One partner in twenty has a cause, and with that prior a weak one is trusted less."""
+    lbf = np.eye(1, 1000) * 40, np.full((1900, 1000), -5.0)
     clear = drawn(100, 3e-5, 1)
-    with_others = estimate_prior(Sums.stack([clear, sums_of(lbf, unknown(*lbf))]))
-    assert (with_others.p12, with_others.pairs) == (estimate_prior(clear).p12, 100)
+    alone = estimate_prior(clear)
+    prior = estimate_prior(Sums.stack([clear, sums_of(lbf, unknown(*lbf))]))
+    assert (prior.p12, prior.pairs, alone.causal) == (alone.p12, 100, (1e-4, 1e-4))
+    assert prior.causal[1] * (999 + prior.p12 / 1e-8) == pytest.approx(1 / 19, rel=0.05)
+    weak = np.eye(1, 1000) * 40, np.eye(1, 1000) * 8 - 5
+    h4 = [probabilities(sums_of(weak, unknown(*weak)), each)[0, 4] for each in (alone, prior)]
+    assert h4[0] > 0.8 > 0.5 > h4[1]

@@ -15,8 +15,9 @@ from finecal.arrays import BoolArray, FloatArray
 
 CAUSAL = 1e-4
 """A variant's prior of being the cause of one signal alone: coloc's p1 and p2."""
-BANDS = np.array([0.2, 0.4, 0.6, 0.8])
-"""The r² that part the bands of LD in which two distinct causes can lie, as in a regional plot."""
+BANDS = np.array([0.2, 0.4, 0.6, 0.8, 0.95])
+"""The r² that part the bands of LD in which two distinct causes can lie. They are those of a
+regional plot, and one more for the variants that few studies can tell apart."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +26,8 @@ class SharingPrior:
     """A variant's prior of being the cause of both signals."""
     folds: FloatArray = field(default_factory=lambda: np.ones(len(BANDS) + 1))
     """How much likelier than chance a distinct cause is in each band of LD. coloc's are all 1."""
+    causal: tuple[float, float] = (CAUSAL, CAUSAL)
+    """p1 and p2. They do not change the odds of H4 to H3, so `p12` stays on coloc's scale."""
     pairs: int = 0
     """How many pairs it was estimated from."""
     interval: tuple[float, float] | None = None
@@ -89,7 +92,7 @@ def _banded(own: FloatArray, other: FloatArray, r: FloatArray) -> FloatArray:
 
 
 def _log_weights(sums: Sums, prior: SharingPrior) -> FloatArray:
-    first, second = sums.log_totals.T + np.log(CAUSAL)
+    first, second = (sums.log_totals + np.log(prior.causal)).T
     apart = np.log(np.maximum(sums.apart @ prior.folds, np.finfo(float).tiny))
     same = sums.log_same + np.log(prior.p12 / CAUSAL**2)
     both = first + second

@@ -1,12 +1,13 @@
 """The prior of sharing, estimated from many pairs.
 
-Signals reach a comparison by being strong, which says nothing of where their causes lie. So only
-pairs in which both signals are clear are used, and only to ask where one cause lies given the
-other: at the same variant, in a band of LD with it, or elsewhere.
+Signals reach a comparison by being strong, which says nothing of where their causes lie. So pairs
+in which both signals are clear show where one cause lies given the other: at the same variant, in a
+band of LD with it, or elsewhere. Pairs in which one is clear then show how often the other has a
+cause at all.
 """
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
 from finecal import defaults
@@ -47,4 +48,24 @@ def estimate_prior(sums: Sums) -> SharingPrior:
     information = scores(logs).T @ scores(logs) + np.eye(len(logs)) / _SPREAD**2
     factor = float(np.exp(1.96 * np.sqrt(np.linalg.inv(information)[-1, -1])))
     p12 = float(defaults.P12 * np.exp(logs[-1]))
-    return SharingPrior(p12, np.exp(np.append(0, logs[:-1])), count, (p12 / factor, p12 * factor))
+    folds = np.exp(np.append(0, logs[:-1]))
+    first, second = (_causal(sums, side, folds, p12 / CAUSAL**2) for side in (0, 1))
+    return SharingPrior(p12, folds, (first, second), count, (p12 / factor, p12 * factor))
+
+
+def _causal(sums: Sums, side: int, folds: FloatArray, same: float) -> float:
+    """One side's p1 or p2, from the pairs in which the other side's signal is clear.
+
+    It is never raised above coloc's. Signals that were kept for being strong would seem to show
+    that every locus has a cause, and a partner with none would then be taken for a weak one.
+    """
+    sums = sums.take(sums.log_totals[:, 1 - side] > _CLEAR)
+    apart = np.log(np.maximum(sums.apart @ folds, np.finfo(float).tiny))
+    found = sums.log_totals[:, side] + np.logaddexp(apart, sums.log_same + np.log(same))
+    both = np.array([found, np.log(sums.room @ folds + same)]) + np.log(CAUSAL)
+
+    def loss(log: float) -> float:
+        fitted, whole = np.logaddexp(0, both + log).sum(axis=1)
+        return float(log**2 / 2 / _SPREAD**2 - fitted + whole)
+
+    return float(CAUSAL * np.exp(min(minimize_scalar(loss).x, 0)))
