@@ -1,4 +1,5 @@
 from benchmarks import (
+    coloc,
     coverage,
     effects,
     everything,
@@ -11,5 +12,5 @@ from benchmarks import (
 )
 from validation.pages import main
 
-PARTS = (coverage, signals, effects, simulation, formats, panels, whole_run, qtl, everything)
+PARTS = (coverage, signals, effects, simulation, formats, panels, whole_run, qtl, coloc, everything)
 main("benchmarks", {part.__name__.split(".")[1]: part.run for part in PARTS})
