@@ -14,6 +14,7 @@ from finecal.errors import require
 from finecal.finemap.flags import FLAGS
 from finecal.reference.chain import Chain
 from finecal.report.document import packed, render_document
+from finecal.report.figure import Spec
 from finecal.report.findings import file_name
 from finecal.report.plots.pairs import pair_figures
 from finecal.report.wording import without_folders
@@ -58,7 +59,7 @@ def render_coloc_page(
         read = {locus.place: locus for locus in side.read([*dict.fromkeys(wanted)])}
         loci.append([read[place] for place in wanted])
 
-    layouts, data = {}, {}
+    layouts, data = dict[str, Spec](), dict[str, str]()
     for number, (row, *both) in enumerate(zip(rows, *loci, strict=True), 1):
         row["names"] = [row[f"trait_{end}"] or name for end, name in enumerate(names, 1)]
         row["flags"] = [(row[f"flags_{end}"] or "").split(";") for end in (1, 2)]

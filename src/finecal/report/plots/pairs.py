@@ -82,7 +82,7 @@ def _thinned(points: pl.DataFrame, across: str, up: str) -> pl.DataFrame:
     if points.is_empty():
         return points
     x, y, r2 = (points[name].to_numpy() for name in (across, up, "r2"))
-    return points[thin_locus(x, y - y.min(), r2, y.argmax(keepdims=True))]
+    return points[thin_locus(x, y - y.min(), r2, np.array([y.argmax()]))]
 
 
 @layout
