@@ -19,12 +19,12 @@ REPLICATES, PREVALENCE, CODING = 1000, 0.0055, 0.02
 SMALL, HOLDS = pl.col("size") < 10, pl.col("holds") > 0
 
 
-def _studies(african: int = 0) -> list[fc.Study]:
-    populations = ["CEU"] * (10 - african) + ["YRI"] * african
+def studies(african: int = 0, european: str | None = "CEU") -> list[fc.Study]:
+    populations = [european] * (10 - african) + ["YRI"] * african
     return [fc.Study(population=name, cases=1000, controls=1000) for name in populations]
 
 
-def _cause(frequency: float, odds_ratio: float, **more: Any) -> fc.Cause:
+def cause_at(frequency: float, odds_ratio: float, **more: Any) -> fc.Cause:
     return fc.Cause(frequency=frequency, odds_ratio=odds_ratio, prevalence=PREVALENCE, **more)
 
 
@@ -41,25 +41,25 @@ def _experiments(name: str, seed: int) -> Iterator[tuple[tuple, fc.Design, fc.Ca
     haplotypes, design = region(name), None
     coding = _coding(haplotypes, np.random.default_rng(seed))
     for kind, array in GENOTYPING.items():
-        design = fc.Design(haplotypes, _studies(), array=array, like=design)
+        design = fc.Design(haplotypes, studies(), array=array, like=design)
         for cell in product(FREQUENCIES, ODDS_RATIOS):
             strategies = ["lead", "r2>0.9", "standard"]
-            yield ("grid", kind, *cell), design, _cause(*cell), {"strategies": strategies}
-            yield ("99%", kind, *cell), design, _cause(*cell), {"level": 0.99}
+            yield ("grid", kind, *cell), design, cause_at(*cell), {"strategies": strategies}
+            yield ("99%", kind, *cell), design, cause_at(*cell), {"level": 0.99}
         if kind == "failure":
             for cell in product(FREQUENCIES, ODDS_RATIOS[1:]):
-                yield ("completed", *cell), design, _cause(*cell), {"uneven": "impute"}
+                yield ("completed", *cell), design, cause_at(*cell), {"uneven": "impute"}
             continue
-        yield ("wide prior", kind), design, _cause(0.1, 1.2), {"prior_sd": 0.4**0.5}
+        yield ("wide prior", kind), design, cause_at(0.1, 1.2), {"prior_sd": 0.4**0.5}
         for fold in (1, 10):
             weights = {"weights": np.where(coding, fold, 1.0)}
-            yield ("coding", kind, fold), design, _cause(0.1, 1.2, among=coding), weights
-        two = _cause(0.1, 1.2, count=2, r2=(0, 0.05))
+            yield ("coding", kind, fold), design, cause_at(0.1, 1.2, among=coding), weights
+        two = cause_at(0.1, 1.2, count=2, r2=(0, 0.05))
         yield ("two", kind), design, two, {"strategies": ["standard", "separated"]}
     for african, frequency in product((1, 3, 5, 10), (0.1, 0.2)):
-        design = fc.Design(haplotypes, _studies(african), array=fc.Array(), like=design)
+        design = fc.Design(haplotypes, studies(african), array=fc.Array(), like=design)
         strategies = {"strategies": ["lead", "standard"]}
-        yield ("YRI", african, frequency), design, _cause(frequency, 1.2), strategies
+        yield ("YRI", african, frequency), design, cause_at(frequency, 1.2), strategies
 
 
 class Trials:
@@ -100,7 +100,7 @@ def _grid(trials: Trials) -> pl.DataFrame:
         fc.summarise_strategies(trials.of("grid", kind, *cell)).with_columns(
             genotyping=pl.lit(kind),
             ancestry=pl.lit(None, pl.String),
-            power=fc.power(_studies(), _cause(*cell)),
+            power=fc.power(studies(), cause_at(*cell)),
             log_size=trials.of("grid", kind, *cell)["size"].log().implode(),
             coverage_99=trials.of("99%", kind, *cell).select(HOLDS.mean()).item(),
         )
@@ -150,7 +150,7 @@ def _rows(t: Trials, grid: pl.DataFrame) -> Iterator[tuple[str, str, str]]:
         "96 and 183",
         both(lambda k: t.size("size_90", "grid", k, 0.1, 1.2)),
     )
-    yield "10%, OR 1.2: power", "58.5", percent(fc.power(_studies(), _cause(0.1, 1.2)))
+    yield "10%, OR 1.2: power", "58.5", percent(fc.power(studies(), cause_at(0.1, 1.2)))
     yield (
         "10%, OR 1.2: median set with W = 0.4",
         "",

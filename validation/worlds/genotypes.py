@@ -69,6 +69,11 @@ class Split:
         packed = np.load(folder / "haplotypes.npy", mmap_mode="r")
         return Region(seed, pl.read_parquet(folder / "variants.parquet"), packed)
 
+    def morgans(self, number: int) -> np.ndarray:
+        """Where that region's variants lie on the genetic map."""
+        rates = _recombination_maps()[self.maps[number % self.regions % len(self.maps)]]
+        return rates.get_cumulative_mass(self.region(number).variants["offset"].to_numpy())
+
 
 _DEVELOP_MAPS = tuple(range(0, 21, 3))
 _REPORT_MAPS = tuple(stretch for stretch in range(21) if stretch % 3)
