@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 import finecal as fc
 from finecal.pipeline import fitting, loci
@@ -159,8 +160,24 @@ def test_a_table_of_top_hits_claims_no_small_sets(tmp_path):
     assert any("which allele" in note for note in result.record["notes"])
     result.write(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text()
-    assert "too few variants to fine-map" in page
-    assert "down to fewer than ten" not in page
+    assert "their sets may well miss the cause" in page
+    assert "fewer than ten variants." not in page
+
+
+def test_a_file_cut_at_a_p_value_is_not_taken_for_a_sparse_study():
+    rng = np.random.default_rng(0)
+    z = stats.norm.isf(rng.uniform(0, 1e-3, 3000) / 2)
+    z[1500] = 9
+    rows = {"chrom": "1", "pos": np.arange(1, 3001) * 50_000, "beta": z / 100, "se": 0.01}
+    result = fc.run(pl.DataFrame(rows))
+    assert result.record["estimates"]["extent"] == "only rows with p < 0.001"
+    assert result.signals.filter(pl.col("z") > 8)["flags"].to_list() == [None]
+
+
+def test_a_panel_with_none_of_the_files_ids_is_named():
+    rows = pl.DataFrame({"id": ["rs1", "rs2"], "beta": [0.1, 0.01], "se": [0.01, 0.01]})
+    with pytest.raises(fc.InputError, match=r"panel\.vcf\.gz has none of them"):
+        fc.run(rows, ld=b.PANEL)
 
 
 def test_a_panel_that_lacks_a_whole_locus_leaves_it_as_it_was(haplotypes, tmp_path):

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import finecal as fc
+from finecal.report import headline
 from finecal.report.findings import Findings, describe_signals
 from finecal.report.methods import methods_paragraph
 from tests.builders import PANEL
@@ -119,6 +120,14 @@ def test_a_sparse_signal_is_never_called_resolved(visit, locus, cli, tmp_path):
     for text in (terminal, visit(tmp_path / "out").locator(".opening").inner_text()):
         assert "its set may well miss the cause" in text
         assert not re.search("resolved|Its set has|median", text)
+
+
+def test_small_sets_that_are_not_counted_do_not_belie_the_count(example):
+    result = changed(example[1], adjusted_size=[1, 2, 3, 40], flags=["sparse"] * 3 + [None])
+    assert list(headline.resolution(Findings.of(describe_signals(result)))) == [
+        "Too few variants are known around 3 of the 4 signals, so their sets may well miss the cause.",
+        "No other signal is resolved to fewer than ten variants.",
+    ]
 
 
 STEPS = (

@@ -20,8 +20,8 @@ FLAGS = {
     "lack the causal one and pip is too high. Use the full summary statistics.",
     "uneven_n": "Variants that compete for this signal were tested in fewer samples than others. "
     "Give finecal run the studies' own files, or impute them to one panel.",
-    "heterogeneity": "The studies' effects for the top variant differ (p < 0.001) and have "
-    "opposite signs, so they may not share a cause. Fine-map them apart.",
+    "heterogeneity": "The studies' effects for the top variant differ (p < 0.001), and are "
+    "not known to have one sign, so they may not share a cause. Fine-map them apart.",
     "no_signs": "Effects have no signs, or no alleles to align with a panel, so further signals "
     "cannot be separated. Supply signed effects and both alleles, for an LD matrix too.",
     "weak": "Given any other signals in its locus, it is not significant, so there may be no "

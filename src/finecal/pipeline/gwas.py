@@ -104,10 +104,12 @@ def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
         store = _placed(name, store, panel, studies.readings[0].species, context.notes)
         light = store.light()
         hints = (hint for reading in studies.readings for hint in reading.survey.position_hints)
+        by_id = "pass an `ld` panel that has the file's rsIDs"
+        by_id += f": {panel.name} has none of them" if panel else ""
         require(
             _unplaced(light) < len(light),
             f"{name}: variants have no chromosome and position. {''.join(hints)}Name those with "
-            f"{naming(chrom='NAME', pos='NAME')}, or pass an `ld` panel that has the file's rsIDs.",
+            f"{naming(chrom='NAME', pos='NAME')}, or {by_id}.",
         )
     if lost := _unplaced(light):
         context.notes.add(

@@ -20,8 +20,10 @@ def judge(
     candidates: Candidates, fit: Fit, finding: Finding, discovery: Discovery, human: bool
 ) -> Verdict:
     table, extent = candidates.table, discovery.extent
+    # A file that was cut at a p-value does not show how dense the study was. Only a panel can.
+    shows_density = bool(candidates.locus.studies) or extent.top_hits or not extent.cut
     raised = model_flags(candidates.locus, fit, finding, discovery.critical) | {
-        "sparse": human and is_sparse(candidates.locus, finding.top),
+        "sparse": human and shows_density and is_sparse(candidates.locus, finding.top),
         "few_variants": (extent.top_hits and not extent.region)
         or table["tested"].sum() < _FEWEST_VARIANTS,
         "heterogeneity": "het_p" in table

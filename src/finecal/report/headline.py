@@ -9,17 +9,18 @@ from finecal.results.provenance import Record
 
 def resolution(found: Findings) -> Iterator[str]:
     """How small the sets are. Nothing is claimed for a signal whose cause may be no candidate."""
-    if found.signals == found.sized == 1:
-        yield f"Its set has {counted(int(found.median_size or 0), 'variant')}."
-    elif found.sized:
-        small = counted(found.small, "signal") if found.small else "No signal"
-        be, have = ("is", "has a set") if found.small < 2 else ("are", "have sets")
-        claim = f"{be} resolved to" if found.checked else f"{have} of"
-        yield f"{small} {claim} fewer than ten variants."
     if found.unresolved:
         around = some_signals(found.unresolved, found.signals)
         sets = "its set" if found.unresolved == 1 else "their sets"
         yield f"Too few variants are known around {around}, so {sets} may well miss the cause."
+    if found.signals == found.sized == 1:
+        yield f"Its set has {counted(int(found.median_size or 0), 'variant')}."
+    elif found.sized:
+        noun = "other signal" if found.unresolved else "signal"
+        small = counted(found.small, noun) if found.small else f"No {noun}"
+        be, have = ("is", "has a set") if found.small < 2 else ("are", "have sets")
+        claim = f"{be} resolved to" if found.checked else f"{have} of"
+        yield f"{small} {claim} fewer than ten variants."
 
 
 def coverage(record: Record, found: Findings) -> Iterator[str]:
