@@ -10,16 +10,18 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - sets.md
   - tutorial.md
+  - comparison.md
   - inputs.md
   - panels.md
   - references.md
   - outputs.md
   - report.md
   - effects.md
+  - qtl.md
   - planning.md
   - meta-analysis.md
-  - qtl.md
   - clusters.md
   - methods.md
   - validation.md

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import finecal as fc
@@ -39,3 +40,30 @@ def test_every_flag_column_method_and_name_is_described():
     assert [
         text for page, texts in wanted.items() for text in texts if text not in PAGES[page]
     ] == []
+
+
+def test_the_guide_to_the_code_names_every_layer_and_only_what_exists():
+    guide, package = PAGES["contributing.md"], Path(fc.__file__).parent
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
+        "contracts"
+    ]
+    table = guide[guide.index("## Layers") : guide.index("## One variant")]
+    rows = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+    assert [set(re.findall(r"\w+", row)) for row in rows] == [
+        set(layer.split(" | ")) for layer in contract["layers"]
+    ]
+    for path in re.findall(r"`([\w/]+\.py)`", guide):
+        assert (package / path).exists() or (ROOT / path).exists(), path
+    for name, path in re.findall(r"`(\w+)`\s+in\s+`([\w/]+\.py)`", guide):
+        assert re.search(rf"^(def|class) {name}\b", (package / path).read_text(), re.MULTILINE)
+
+
+def test_the_worked_signals_are_as_the_page_tells(example):
+    result = example[1]
+    alone, crowded = (result.signals.filter(signal=n).row(0, named=True) for n in (4, 3))
+    best = result.variants.filter(signal=4)
+    assert best["id"][0] == "rs4813646"
+    assert best["pip"][:2].sum() < 0.95 < best["pip"][:3].sum()
+    assert alone["standard_size"] == alone["adjusted_size"] == 3
+    assert crowded["standard_coverage"] < 0.95 <= crowded["adjusted_coverage"]
+    assert crowded["standard_size"] < crowded["adjusted_size"]

@@ -11,10 +11,12 @@ from validation import (
     qtl,
     van_de_bunt,
     winners_curse,
+    worked_signal,
 )
 from validation.pages import main
 
 PARTS = {
+    "worked_signal": worked_signal.run,
     "calibration": calibration.run,
     "ablation": ablation.run,
     "uneven": options.uneven,
