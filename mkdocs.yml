@@ -18,6 +18,7 @@ nav:
   - references.md
   - outputs.md
   - report.md
+  - coloc.md
   - effects.md
   - qtl.md
   - planning.md

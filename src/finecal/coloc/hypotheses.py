@@ -74,7 +74,7 @@ def sums_of(lbf: Sequence[FloatArray], r: Sequence[FloatArray]) -> Sums:
     # can be measured from either side, and the mean of the two does not depend on their order.
     views = _banded(first, second, r[0]), _banded(second, first, r[1]).swapaxes(1, 2)
     knows = np.isfinite(r[0]).any(axis=1, keepdims=True), np.isfinite(r[1]).any(axis=1)
-    share = ((1.0 + knows[0] - knows[1]) / 2)[..., None]
+    share = np.expand_dims((1.0 + knows[0] - knows[1]) / 2, -1)
     apart, room = (share * views[0] + (1 - share) * views[1]).reshape(2, -1, len(BANDS) + 1)
     return Sums(
         np.column_stack([totals[0].repeat(len(second)), np.tile(totals[1], len(first))]),
