@@ -62,8 +62,8 @@ def move(target, variants, parts):
     return target.weights * factors * (left > noise.least_left)
 
 
-def expected_causes(target, slots):
-    """The posterior number of effects at each candidate, by listing every configuration."""
+def chances(target, slots):
+    """The chance that each candidate is a cause, by listing every configuration."""
     r, count = target.r.astype(float), len(target.z)
     choices = [(0, 0.0, 1.0)] + [
         (j, variance * target.scales[j], np.exp(target.log_odds) * target.weights[j] * share)
@@ -76,7 +76,7 @@ def expected_causes(target, slots):
         covariance = r + r[:, variants] * variances @ r[variants]
         weight = priors.prod() * multivariate_normal.pdf(target.z, cov=covariance)
         total += weight
-        effects += weight * np.bincount(variants[variances > 0], minlength=count)
+        effects += weight * np.isin(range(count), variants[variances > 0])
     return effects / total
 
 

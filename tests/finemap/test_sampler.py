@@ -39,4 +39,4 @@ def test_the_chain_reaches_the_posterior_that_a_full_listing_gives(locus, sizes)
     near = [int(np.argmin(np.abs(r - wanted))) for wanted in (0.95, 0.8, 0.5, 0.3)]
     target = target_of(locus, np.array([*locus.causal, *near]), locus.z(sizes))
     draws = draw(target, started(target, 2, NONE, NONE), 20_000, np.random.default_rng(0))
-    assert draws.chances == pytest.approx(plain.expected_causes(target, 2), abs=0.02)
+    assert draws.chances == pytest.approx(plain.chances(target, 2), abs=0.02)

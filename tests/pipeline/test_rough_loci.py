@@ -63,6 +63,8 @@ def test_untested_variants_join_the_sets_and_have_no_statistics(case):
     assert untested["beta"].count() == untested["z_conditional"].count() == 0
     assert result.signals["beta"].null_count() == 0
     assert result.signals["mass_untested"].min() > 0.5
+    standard = result.variants.filter("in_standard")
+    assert standard["id"].is_unique().all()  # No set is drawn to what is left of another signal.
 
 
 def test_a_panel_of_50_is_said_to_be_too_small(case, data):

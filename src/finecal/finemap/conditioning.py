@@ -15,7 +15,7 @@ _FARTHEST = 200
 
 
 def conditionals(prepared: Prepared, tops: Sequence[int]) -> list[Conditional]:
-    """For each of these tested variants, every candidate's statistics given the others."""
+    """For each of these variants, every candidate's statistics given the others."""
     locus, observed, core = prepared.locus, prepared.observed, prepared.core
     z, se = np.where(observed.usable, observed.z, np.nan), completed_se(prepared)
     z[core] = prepared.completed.z

@@ -70,7 +70,9 @@ def _sampled(
     locus, off_panel, most = prepared.locus, prepared.off_panel, options.max_signals
     posterior = sample(prepared, prior, options, rng)
     tops = [cause.top for cause in posterior.causes]
-    each = zip(posterior.causes, conditionals(prepared, tops), strict=True)
+    each = zip(
+        posterior.causes, conditionals(prepared, [c.lead for c in posterior.causes]), strict=True
+    )
     findings = [_finding(prepared, cause, given, prior, options) for cause, given in each]
     chances = posterior.chances
     for cause, finding in zip(posterior.causes, findings, strict=True):

@@ -43,7 +43,7 @@ class Conditional:
     z: FloatArray
     se: FloatArray
     others: Sequence[int] = ()
-    """The other signals' top variants."""
+    """The variants that stand for the other signals."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

@@ -32,6 +32,9 @@ class Cause:
     """One signal's posterior, sweep by sweep. Variants are numbered as in the locus."""
 
     top: int
+    """Its likeliest tested variant."""
+    lead: int
+    """Its variant in the deterministic fit, which may be untested."""
     candidates: IntArray
     """Those that belong to this signal."""
     places: FloatArray
@@ -74,7 +77,7 @@ def sample(
 
     pilot = chains(_NAMING_CHAINS, _NAMING_SWEEPS, np.random.default_rng(0))
     doubt, replicates = min(_DOUBT_PER_MISS * (1 - options.level), 0.5), options.replicates
-    tops, owners = _name(prepared, target, pilot, options.max_signals, doubt)
+    tops, leads, owners = _name(prepared, target, pilot, options.max_signals, doubt)
 
     parts: list[Draws] = []
     told: list[tuple[IntArray, FloatArray, FloatArray, FloatArray]] = []
@@ -95,7 +98,17 @@ def sample(
         others = np.where(np.arange(slots) == held[:, signal, None], -1, variants)
         factor = float(factors[has, signal].mean()) if has.any() else 0.0
         each = places[:, own].astype(np.float64)
-        causes.append(Cause(int(core[top]), core[own], each, others, factor, moments[:, signal]))
+        causes.append(
+            Cause(
+                int(core[top]),
+                int(core[leads[signal]]),
+                core[own],
+                each,
+                others,
+                factor,
+                moments[:, signal],
+            )
+        )
     chances = np.zeros(len(prepared.locus.z))
     chances[core] = draws.chances * prepared.inclusion
     return Posterior(causes, np.minimum(chances, 1))
@@ -109,8 +122,8 @@ def monte_carlo_error(values: FloatArray) -> FloatArray:
 
 def _name(
     prepared: Prepared, target: Target, draws: Draws, most: int, doubt: float
-) -> tuple[IntArray, IntArray]:
-    """The signals' top variants, and each candidate's signal or −1.
+) -> tuple[IntArray, IntArray, IntArray]:
+    """The signals' top variants and leads, and each candidate's signal or −1.
 
     They are the deterministic fit's effects. The likeliest to have no cause goes, and leaves its
     candidates to the others, until one is left or none has more than this `doubt`.
@@ -139,7 +152,7 @@ def _name(
         own = np.where((owners == signal) & tested, pip, -1)
         own = own if own.max() > 0 else target.r[lead] ** 2 * tested
         named.append(int((own >= own.max() * (1 - 1e-3)).argmax()))
-    return np.array(named), owners
+    return np.array(named), leads, owners
 
 
 def _owners(prepared: Prepared, leads: IntArray) -> IntArray:

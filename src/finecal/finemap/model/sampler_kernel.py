@@ -224,6 +224,9 @@ def sweep(
                 filled = 1 / (1 + np.exp(-before - _evidence(target, state, work, odds)))
                 current, owed = True, 0.0
             owed += filled
+            for held in state.variants:  # A variant in two slots is still only one cause.
+                if held >= 0 and odds[held] > 0:
+                    chances[held] -= filled * odds[held] / (1 + (state.variants == held).sum())
             if uniforms[turn, slot, 0] < filled:
                 j = _draw(odds, uniforms[turn, slot, 1])
                 for part in range(len(terms)):
