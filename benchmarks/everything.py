@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import finecal as fc
 from benchmarks.inputs import EXAMPLE, dosages, genome, haplotypes, second_study
@@ -24,12 +25,18 @@ for path in sys.argv[1:]:
 """
 
 
+def _as_traits(gwas: pl.DataFrame) -> pl.DataFrame:
+    """Each megabase as a molecular trait's window."""
+    return gwas.with_columns(trait=pl.format("{}:{}", "chrom", pl.col("pos") // 10**6))
+
+
 def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, float]]:
     gwas, bed = genome(work, size, max(size // 20_000, 4))
     other = second_study(work, size, max(size // 20_000, 4))
     out = work / f"commands{size}"
     out.mkdir(exist_ok=True)
     (out / "traits.tsv").write_text(f"trait\tsumstats\na\t{gwas}\nb\t{other}\n")
+    _as_traits(fc.read_sumstats(gwas)).write_csv(out / "pairs.tsv", separator="\t")
     locus = [
         "--region",
         "20:2000000-3000000",
@@ -43,6 +50,7 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
         "example": (["--out", out / "example"], [EXAMPLE / "gwas.tsv.gz"]),
         "run": ([gwas, "--ld", bed, "--out", out / "run"], [gwas]),
         "run, two studies": ([gwas, other, "--ld", bed, "--out", out / "two"], [gwas, other]),
+        "qtl": ([out / "pairs.tsv", "--ld", bed, "--out", out / "qtl"], [out / "pairs.tsv"]),
         "report": ([out / "run"], [out / "run" / "variants.tsv"]),
         "fetch, to show the cache": ([], [EXAMPLE / "gwas.tsv.gz"]),
         "coloc, two folders": (
@@ -90,6 +98,7 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
 def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float, float]]:
     path, bed = genome(work, size, max(size // 20_000, 4))
     gwas, result, folder = fc.read_sumstats(path), fc.run(path, ld=bed), work / "functions"
+    pairs = _as_traits(gwas)
     genotypes = dosages(0, min(size // 100, 5000))
     ld, se, rng = fc.LD.from_genotypes(genotypes), 0.02, np.random.default_rng(0)
     z = 8 * ld.correlations(len(ld) // 2) + ld.factor @ rng.standard_normal(ld.factor.shape[1])
@@ -102,6 +111,7 @@ def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float,
     calls: dict[str, tuple[Callable[[], Any], int]] = {
         "read_sumstats": (lambda: fc.read_sumstats(path), 10 * size),
         "run": (lambda: fc.run(gwas, ld=bed), 10 * size),
+        "run_qtl": (lambda: fc.run_qtl(pairs, ld=bed), 10 * size),
         "Result.write": (lambda: result.write(folder), 3 * len(result.plots["points"]) + 60_000),
         "load": (lambda: fc.load(folder), 3 * len(result.plots["points"]) + 60_000),
         "colocalise": (lambda: fc.colocalise(result, result), 8 * len(result.evidence)),

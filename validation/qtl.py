@@ -76,7 +76,6 @@ def discoveries(traits: pl.DataFrame, truth: pl.DataFrame) -> dict[str, object]:
         "reported": len(reported),
         "false (%)": rate(~reported["real"]),
         "found (%)": rate(traits.filter("real")["reported"]),
-        "`q_value` under 0.2: false (%)": rate(~traits.filter(pl.col("q_value") < 0.2)["real"]),
     }
 
 

@@ -13,7 +13,7 @@ from validation.cis.study import Study
 from validation.peers.susie import VERSION, installed
 from validation.worlds.cache import cached, root
 
-BATCH, BATCHES = 16, 5
+BATCH, BATCHES = 16, 4
 MISSING = f"susieR {VERSION} was not run: `Rscript` does not find it, and no results are cached."
 _FITS = {"trait": pl.String, "seconds": pl.Float64, "place": pl.Int64, "signal": pl.Int64}
 _FITS |= {"pip": pl.Float64, "beta_corrected": pl.Float64}

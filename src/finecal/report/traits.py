@@ -26,7 +26,7 @@ def drawn(result: Contents) -> Contents:
 
 def how_reported(record: Record) -> Iterator[str]:
     counts, options = record["counts"], record["options"]
-    nearness = ", and the chance of a cause at each distance from the gene’s start"
+    nearness = ", with the chance of a cause at each distance from the gene’s start,"
     yield (
         f"For each of {counted(counts['traits'], 'molecular trait')}, the probability of any cis "
         "signal came from its mean Bayes factor for one effect (Wen 2016). The share of traits "

@@ -74,4 +74,4 @@ TRAITS = _schema(
 
 def with_trait(schema: pl.Schema) -> pl.Schema:
     """A table's columns in a folder of molecular QTLs."""
-    return pl.Schema({"trait": pl.String, **schema})
+    return pl.Schema([("trait", pl.String()), *schema.items()])

@@ -100,6 +100,7 @@ class Fitter:
         if done := total - sum(len(block.traits) for block in waiting):
             log.warning(f"Resumed after {counted(done, 'finished trait')}.")
         chromosomes = [[*own] for _, own in groupby(waiting, lambda block: block.region.chrom)]
+        counts: Iterator[int]
         if scheduler is None:
             counts = (count for own in chromosomes for count in self._neighbours(own, context))
         else:

@@ -126,7 +126,8 @@ def write_qtl(
         job = Job(shelf, sites, options, covariates, screened.fitted.folds)
         prior = learn_prior(job, blocks, screened, context)
 
-        record = provenance(options, files) | {"sumstats": shelved.files, "pooling": None}
+        record = provenance(options, files)
+        record |= {"sumstats": shelved.files, "pooling": None}
         record["options"] |= {name: getattr(own, name) for name in _OWN}
         estimates: Record = {"prior": prior.record(), "annotations": []}
         estimates["effect_correction"] = "built_in_prior"  # For a signal that is not sampled.
