@@ -10,28 +10,13 @@ DATA = Path(os.environ.get("FINECAL_DATA", Path(__file__).parents[2] / "shared" 
 HAPLOTYPES = DATA / "haplotypes"
 SAMPLES = HAPLOTYPES / "samples.panel"
 
-# The selection model's weights were chosen on the first list, and are judged on the second.
-TUNING_REGIONS = ["16q23", "APOE", "BCL11A", "CDKN1C", "CTLA4", "GPR183", "IKZF4", "INS", "TNFAIP3"]
-HELD_OUT_REGIONS = [
-    "AIRE",
-    "BACH2",
-    "CAMK4",
-    "CEL",
-    "DLK1",
-    "IFIH1",
-    "IL2RA",
-    "PTPRC",
-    "TYK2",
-    "UBASH3A",
-]
+REGIONS = [
+    "16q23", "APOE", "BCL11A", "CDKN1C", "CTLA4", "GPR183", "IKZF4", "INS", "TNFAIP3",
+    "AIRE", "BACH2", "CAMK4", "CEL", "DLK1", "IFIH1", "IL2RA", "PTPRC", "TYK2", "UBASH3A",
+]  # fmt: skip
 
 
 @cache
 def region(name: str, span: str | None = None) -> fc.Haplotypes:
     path, genetic_map = HAPLOTYPES / f"{name}.vcf.gz", HAPLOTYPES / "genetic_map.tsv.gz"
     return fc.read_haplotypes(path, region=span, panel=SAMPLES, genetic_map=genetic_map)
-
-
-def held_out() -> list[fc.Haplotypes]:
-    """Real LD that no constant was tuned on. The last has indels and variants down to 1%."""
-    return [*map(region, HELD_OUT_REGIONS), region("chr20_eur", "20:2000000-4000000")]

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 import finecal as fc
-from validation.data import DATA, HAPLOTYPES, HELD_OUT_REGIONS, SAMPLES, TUNING_REGIONS, region
+from validation.data import DATA, HAPLOTYPES, REGIONS, SAMPLES, region
 from validation.pages import table
 
 PUBLISHED = {"coverage_model": "published", "prior_sd": 0.2, "max_signals": 1}
@@ -28,7 +28,7 @@ def _working_sets(gwas: pl.DataFrame) -> pl.DataFrame:
 def _adjusted(gwas: pl.DataFrame, regions: pl.DataFrame, level: float) -> pl.DataFrame:
     """The regions that have haplotypes. A set stays as it is if its interval holds the level."""
     found = []
-    for name in sorted([*TUNING_REGIONS, *HELD_OUT_REGIONS]):
+    for name in sorted(REGIONS):
         sites = region(name).variants
         near = pl.col("pos").is_between(sites["pos"][0], sites["pos"][-1])
         if len(inside := regions.filter(near, chrom=sites["chrom"][0])):

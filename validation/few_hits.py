@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import finecal as fc
-from validation.data import HELD_OUT_REGIONS, region
+from validation.data import REGIONS, region
 from validation.pages import percent, table
 
 THRESHOLD, SEED = 5.4513, 41_000
@@ -40,7 +40,7 @@ def _factor(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _one_region(rng: np.random.Generator, draw: Draw) -> pl.DataFrame:
     """One to three causes in real LD, drawn again until some variant is significant."""
-    positions, factor = _factor(rng.choice(HELD_OUT_REGIONS))
+    positions, factor = _factor(rng.choice(REGIONS[-10:]))
     while True:
         causes = rng.choice(len(factor), rng.integers(1, 4), replace=False)
         signal = (draw(rng, len(causes)) @ factor[causes]).astype(np.float32)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import finecal as fc
-from validation.data import HELD_OUT_REGIONS, TUNING_REGIONS, region
+from validation.data import REGIONS, region
 from validation.pages import mean_and_error, table
 from validation.van_de_bunt import PUBLISHED, cause_at, studies
 from validation.worlds.genotypes import SPLITS, Split, minor
@@ -95,7 +95,7 @@ def _trial(haplotypes: fc.Haplotypes, seed: int) -> dict[str, float]:
 
 
 def run(options: Namespace) -> Iterator[tuple[str, str]]:
-    names = ["TYK2"] if options.quick else [*TUNING_REGIONS, *HELD_OUT_REGIONS]
+    names = ["TYK2"] if options.quick else REGIONS
     split = SPLITS["quick" if options.quick else "report"]
     sources = [_real(name, seed) for seed, name in enumerate(names)]
     sources += [_simulated(split, number) for number in range(split.regions)]

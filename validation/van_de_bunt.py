@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import finecal as fc
-from validation.data import HELD_OUT_REGIONS, TUNING_REGIONS, region
+from validation.data import REGIONS, region
 from validation.pages import percent, rate, table
 
 FREQUENCIES, ODDS_RATIOS = (0.05, 0.1, 0.2, 0.5), (1.0, 1.1, 1.2, 1.5)
@@ -210,7 +210,7 @@ def _rows(t: Trials, grid: pl.DataFrame) -> Iterator[tuple[str, str, str]]:
 
 
 def run(options: Any) -> Iterator[tuple[str, str]]:
-    regions = ["TYK2"] if options.quick else [*TUNING_REGIONS, *HELD_OUT_REGIONS]
+    regions = ["TYK2"] if options.quick else REGIONS
     trials = Trials(regions, 10 if options.quick else REPLICATES)
     grid = _grid(trials)
     fc.plots.plan(grid).save(options.figures / "van-de-bunt.svg")
