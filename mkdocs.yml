@@ -18,8 +18,8 @@ nav:
   - references.md
   - outputs.md
   - report.md
-  - coloc.md
   - effects.md
+  - coloc.md
   - qtl.md
   - planning.md
   - meta-analysis.md

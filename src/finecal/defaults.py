@@ -1,6 +1,6 @@
 """Defaults that the command and the library share. This file imports nothing."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 LEVEL = 0.95
 ALPHA = 5e-8
