@@ -71,7 +71,8 @@ def run(made: Instance, **options: object) -> Tables:
 
 def kept(made: Instance, label: str = "", **options: object) -> Tables:
     """What `run` gives, from the cache if this very source has made it before."""
-    name = f"finecal-{_source_hash()}-{made.share:g}-{label}{sorted(options.items())}"
+    words = [f"{made.share:g}", label, *(f"{key}={options[key]}" for key in sorted(options))]
+    name = "-".join(["finecal", _source_hash(), *filter(None, words)])
     return Tables.load(
         cached(made.folder / name, lambda to: run(made, threads=1, **options).save(to))
     )
