@@ -30,7 +30,7 @@ def _whole_sample(n: np.ndarray, *_: object) -> tuple[np.ndarray, bool]:
 
 
 PARTS = [
-    Part("untested candidates", "missing", "pipeline.candidates._FEWEST_COPIES", 1e9),
+    Part("untested candidates", "missing", "reference.union._FEWEST_COPIES", 1e9),
     Part(
         "leaving out bad rows", "bad_rows", "finemap.candidates.contradictions._CONTRADICTED", 1e9
     ),

@@ -41,6 +41,11 @@ class Alignment:
     same_site: IntArray
     """Rows whose site the target has, whether or not the alleles fit."""
 
+    def frequencies(self, of_target: FloatArray) -> FloatArray:
+        """The target's frequency in each pair, for the row's effect allele."""
+        frequency = of_target[self.targets]
+        return np.where(self.signs > 0, frequency, 1 - frequency)
+
 
 class _Side:
     """One table's part in each pair of rows. Arrays of two rows are effect and other allele."""

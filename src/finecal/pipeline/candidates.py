@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from finecal.alleles import Alignment, align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.finemap.candidates.curvature import Curvature, curvature_of
 from finecal.finemap.candidates.misfit import frequency_gap, is_in_sample, other_population
@@ -17,15 +16,13 @@ from finecal.finemap.candidates.shares import (
 )
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.locus import Locus
-from finecal.ld import LD, from_block
 from finecal.options.run import RunOptions
 from finecal.reference.annotations import Annotation, prior_weights
-from finecal.reference.panel import Panel
+from finecal.reference.panel import Match, Panel
+from finecal.reference.union import with_untested
 from finecal.regions import MHC, Region
 from finecal.sumstats.complete import effective_n, first_known, minor_frequency, z_size
 
-# With fewer copies in the panel than this, an untested variant's LD is mostly chance.
-_FEWEST_COPIES = 5
 # No two candidates are taken to lie closer than this on average, when a locus's length is measured.
 _LEAST_SPACING = 100
 _REASONS = [
@@ -34,7 +31,6 @@ _REASONS = [
     "does not vary in the LD panel",
     None,
 ]
-_SITE = ("chrom", "pos", "id", "effect_allele", "other_allele", "eaf")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,17 +43,6 @@ class Candidates:
     """Whether most z have no sign that the panel's alleles can be matched to."""
     in_sample: Sequence[bool]
     """For each study, whether the panel is its own people."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Reference:
-    """A panel over the candidates, for their effect alleles."""
-
-    ld: LD
-    frequency: FloatArray
-    settled: BoolArray
-    found: BoolArray
-    site_found: BoolArray
 
 
 def gather(
@@ -74,9 +59,9 @@ def gather(
 
     With `even`, a large se is not taken to show missing samples, as it need not in a small study.
     """
-    rows = rows.with_columns(size=z_size(rows), tested=True)
+    rows = rows.with_columns(size=z_size(rows))
     rarest = min(own.min_maf or 0 for own in options.reading)
-    table, by_panel = _union(region, rows, [*dict.fromkeys(panels)], rarest)
+    table, by_panel = with_untested(region, rows, panels, rarest)
     references = [by_panel[panel] for panel in panels]
     z = first_known(table["z"].to_numpy(), table["size"].to_numpy())
     maf, se = minor_frequency(table), table["se"].to_numpy()
@@ -140,52 +125,6 @@ def gather(
     return Candidates(table.with_columns(reasons), locus, in_mhc, no_signs, in_sample)
 
 
-def _union(
-    region: Region, rows: pl.DataFrame, panels: Sequence[Panel], rarest: float
-) -> tuple[pl.DataFrame, dict[Panel, _Reference]]:
-    """The file's rows and the panels' other variants, in order of position."""
-    table, read = rows, []
-    for panel in panels:
-        variants, ld = panel.read(region)
-        # Another panel's frequencies may be another population's, and say nothing of strand.
-        pairs = align(table.with_columns(pl.when("tested").then("eaf")), variants, ["pos"])
-        frequency = variants["eaf"].to_numpy()
-        least = max(rarest, _FEWEST_COPIES / (2 * ld.samples))
-        new = ld.known & ~(np.minimum(frequency, 1 - frequency) < least * (1 - 1e-6))
-        new[pairs.targets] = False
-        added = np.flatnonzero(new)
-        read.append((ld, frequency, pairs, len(table), added))
-        if len(added):
-            untested = variants[added].select(*_SITE, tested=False)
-            table = pl.concat([table, untested], how="diagonal_relaxed", rechunk=True)
-    order = np.argsort(table["pos"].to_numpy(), kind="stable")
-    references = {panel: _reference(order, *own) for panel, own in zip(panels, read, strict=True)}
-    return (table[order] if len(table) > len(rows) else table), references
-
-
-def _reference(
-    order: IntArray, ld: LD, frequency: FloatArray, pairs: Alignment, first: int, added: IntArray
-) -> _Reference:
-    """The table had `first` rows when these of the panel's variants were `added` to it."""
-    at = np.append(pairs.rows, first + np.arange(len(added)))
-
-    def spread(matched: object, own: object, rest: object, at: IntArray = at) -> np.ndarray:
-        full = np.full(len(order), rest)
-        full[at[: len(pairs.rows)]], full[at[len(pairs.rows) :]] = matched, own
-        return full[order]
-
-    targets, signs = spread(pairs.targets, added, 0), spread(pairs.signs, 1, 0)
-    if not len(ld):
-        ld, frequency = from_block(np.zeros((1, 1), dtype=np.float32), ld.samples), np.zeros(1)
-    frequency = np.select(
-        [signs > 0, signs < 0], [frequency[targets], 1 - frequency[targets]], np.nan
-    )
-    sites = np.isin(order, pairs.same_site)
-    return _Reference(
-        ld.take(targets, signs), frequency, spread(pairs.settled, True, False), signs != 0, sites
-    )
-
-
 def _column(table: pl.DataFrame, name: str, study: int, studies: int) -> FloatArray:
     return table[f"{name}_{study}" if studies > 1 else name].cast(pl.Float64).to_numpy()
 
@@ -213,7 +152,7 @@ def _of_study(
     return np.where(weight > 0, z, np.nan), weight, se, np.minimum(eaf, 1 - eaf), n
 
 
-def _reasons(references: Sequence[_Reference], tested: BoolArray) -> IntArray:
+def _reasons(references: Sequence[Match], tested: BoolArray) -> IntArray:
     if not references:
         return np.full(len(tested), 3)
     site = np.any([reference.site_found for reference in references], axis=0)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from finecal.alleles import align
+from finecal.alleles import Alignment, align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.ld import LD, from_block
 from finecal.reference.source import Source
@@ -21,11 +21,35 @@ class Match:
     """A panel's LD for some variants of a GWAS: in their order, and for their effect alleles."""
 
     ld: LD
-    signed: BoolArray
-    """False where the variant has no LD, or where which allele is which is a guess."""
     frequency: FloatArray
+    settled: BoolArray
+    """False where the panel lacks the variant, or where which allele is which is a guess."""
     found: BoolArray
     site_found: BoolArray
+
+    @classmethod
+    def of(cls, pairs: Alignment, rows: int, ld: LD, frequency: FloatArray) -> "Match":
+        """`pairs` joins so many `rows` to the panel's variants, whose LD and frequency follow."""
+
+        def spread(values: object, rest: object, at: IntArray = pairs.rows) -> np.ndarray:
+            full = np.full(rows, rest)
+            full[at] = values
+            return full
+
+        if not len(ld):
+            ld = from_block(np.zeros((1, 1), dtype=np.float32), ld.samples)
+        return cls(
+            ld=ld.take(spread(pairs.targets, 0), spread(pairs.signs, 0)),
+            frequency=spread(pairs.frequencies(frequency), np.nan),
+            settled=spread(pairs.settled, False),
+            found=spread(True, False),
+            site_found=spread(True, False, pairs.same_site),
+        )
+
+    @property
+    def signed(self) -> BoolArray:
+        """Where the variant has LD whose sign can be trusted."""
+        return self.settled & self.ld.known
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,21 +80,4 @@ class Panel:
         positions = np.unique(rows["pos"].drop_nulls().to_numpy())
         span = Region(rows["chrom"][0], int(positions[0]), int(positions[-1]))
         variants, ld = self.source.read(span, positions)
-        pairs = align(rows, variants, ["pos"])
-
-        def spread(values: object, rest: object, at: IntArray = pairs.rows) -> np.ndarray:
-            full = np.full(len(rows), rest)
-            full[at] = values
-            return full
-
-        if not len(ld):
-            ld = from_block(np.zeros((1, 1), dtype=np.float32), ld.samples)
-        frequency = variants["eaf"].to_numpy()[pairs.targets]
-        ld = ld.take(spread(pairs.targets, 0), spread(pairs.signs, 0))
-        return Match(
-            ld,
-            spread(pairs.settled, False) & ld.known,
-            spread(np.where(pairs.signs > 0, frequency, 1 - frequency), np.nan),
-            spread(True, False),
-            spread(True, False, pairs.same_site),
-        )
+        return Match.of(align(rows, variants, ["pos"]), len(rows), ld, variants["eaf"].to_numpy())

@@ -100,9 +100,8 @@ def _statistics(
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """The matrix's rows that the GWAS has, with frequency and z for their listed effect alleles."""
     pairs = align(variants, gwas, shared_key(variants, gwas) or ["pos"])
-    frequency, z = (gwas[name].to_numpy()[pairs.targets] for name in ("eaf", "z"))
-    frequency = np.where(pairs.signs > 0, frequency, 1 - frequency)
-    return pairs.rows, frequency, np.nan_to_num(z * pairs.signs)
+    z = gwas["z"].to_numpy()[pairs.targets] * pairs.signs
+    return pairs.rows, pairs.frequencies(gwas["eaf"].to_numpy()), np.nan_to_num(z)
 
 
 def _runs(count: int) -> Sequence[IntArray]:
