@@ -34,8 +34,18 @@ PARTS = [
     Part(
         "leaving out bad rows", "bad_rows", "finemap.candidates.contradictions._CONTRADICTED", 1e9
     ),
-    Part("each variant's share", "uneven_n", "pipeline.candidates.sample_shares", _whole_sample),
-    Part("each variant's share", "imputed", "pipeline.candidates.sample_shares", _whole_sample),
+    Part(
+        "each variant's share",
+        "uneven_n",
+        "finemap.candidates.reported.sample_shares",
+        _whole_sample,
+    ),
+    Part(
+        "each variant's share",
+        "imputed",
+        "finemap.candidates.reported.sample_shares",
+        _whole_sample,
+    ),
     Part("a linear z", "disease", "pipeline.candidates.curvature_of", lambda *_: Curvature()),
     Part(
         "variants with no LD",
@@ -43,7 +53,9 @@ PARTS = [
         "finemap.fit.odds_of_being_cause",
         lambda _, off, *__: 0.0 * off,
     ),
-    Part("the panel's error", "strong", "pipeline.candidates.is_in_sample", lambda *_: True),
+    Part(
+        "the panel's error", "strong", "finemap.candidates.reported.is_in_sample", lambda *_: True
+    ),
     Part(
         "the panel's misfit", "mixed", "finemap.preparation.fitted_error", lambda study: study.error
     ),

@@ -6,15 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.arrays import BoolArray, FloatArray
 from finecal.finemap.candidates.curvature import Curvature, curvature_of
-from finecal.finemap.candidates.misfit import frequency_gap, is_in_sample, other_population
-from finecal.finemap.candidates.shares import (
-    errors_for_all,
-    sample_shares,
-    whole_weights,
-)
-from finecal.finemap.candidates.study import Study
+from finecal.finemap.candidates.reported import Reported, with_panel
+from finecal.finemap.candidates.shares import errors_for_all
 from finecal.finemap.locus import Locus
 from finecal.options.run import RunOptions
 from finecal.reference.annotations import Annotation, prior_weights
@@ -59,55 +54,31 @@ def gather(
 
     With `even`, a large se is not taken to show missing samples, as it need not in a small study.
     """
-    rows = rows.with_columns(size=z_size(rows))
-    rarest = min(own.min_maf or 0 for own in options.reading)
-    table, by_panel = with_untested(region, rows, panels, rarest)
-    references = [by_panel[panel] for panel in panels]
+    min_maf = min(own.min_maf or 0 for own in options.reading)
+    table, by_panel = with_untested(region, rows.with_columns(size=z_size(rows)), panels, min_maf)
+    matches = [by_panel[panel] for panel in panels]
     z = first_known(table["z"].to_numpy(), table["size"].to_numpy())
-    maf, se = minor_frequency(table), table["se"].to_numpy()
-    in_panel = np.fmax.reduce([np.fmin(r.frequency, 1 - r.frequency) for r in references] or [maf])
-    heterozygosity, se = errors_for_all(se, first_known(maf, in_panel))
-
-    curvature = Curvature()
-    if len(references) == 1:
-        own_se, eaf, n = (_column(table, name, 0, 1) for name in ("se", "eaf", "n"))
-        curvature = curvature_of(z, own_se, np.where(_has_own_frequency(table), eaf, np.nan), n)
-
-    studies, unsigned, in_sample, mismatch = [], [], [], None
-    for number, reference in enumerate(references):
-        own_z, weight, own_se, own_maf, n = _of_study(table, number, len(references), z)
-        ld, frequency = reference.ld, reference.frequency
-        gap = frequency_gap(own_maf, frequency)
-        size = float(np.fmax.reduce(_column(table, "n", number, len(references))))
-        in_sample.append(options.panels[number].in_sample or is_in_sample(gap, size, ld.samples))
-        mismatch = mismatch or other_population(gap, ld.samples)
-        there = np.maximum(first_known(2 * frequency * (1 - frequency), heterozygosity), 1e-6)
-        share, imputed = sample_shares(
-            n, own_se / (np.nan if even else curvature.widening), own_maf, frequency, ld.samples
+    heterozygosity, se = errors_for_all(table["se"].to_numpy(), _best_maf(table, matches))
+    curvature = _curvature(table, z) if len(panels) == 1 else Curvature()
+    modelled = [
+        with_panel(
+            _only_study(table, z) if len(panels) == 1 else _pooled_study(table, number),
+            match.ld,
+            match.frequency,
+            heterozygosity,
+            curvature,
+            in_sample=options.panels[number].in_sample,
+            even=even,
         )
-        by_size = len(references) > 1 and np.isnan(own_se).all()
-        whole = whole_weights(
-            weight * curvature.widening**2 / share, np.ones(len(z)) if by_size else there
-        ) * (ld.known | (weight > 0))
-        error = 0.0 if in_sample[-1] else 1 / ld.samples
-        studies.append(
-            Study(
-                z=own_z,
-                share=share,
-                maybe_imputed=imputed,
-                weight=whole,
-                ld=ld,
-                heterozygosity=there,
-                error=error,
-            )
-        )
-        unsigned.append(table["z"].is_null().to_numpy() | ~reference.settled)
-
-    positions, tested = table["pos"].to_numpy(), table["tested"].to_numpy()
-    lead = int(positions[np.nanargmax(np.abs(z))])
-    in_mhc = human and bool(MHC.overlaps(region.chrom, lead, lead))
+        for number, match in enumerate(matches)
+    ]
+    studies = [each.study for each in modelled]
+    unsigned = np.array([table["z"].is_null().to_numpy() | ~match.settled for match in matches])
     usable = [study.usable for study in studies]
     no_signs = bool(np.sum(np.logical_and(unsigned, usable)) > np.sum(usable) / 2)
+    positions = table["pos"].to_numpy()
+    lead = int(positions[np.nanargmax(np.abs(z))])
+    in_mhc = human and bool(MHC.overlaps(region.chrom, lead, lead))
     locus = Locus(
         z=z,
         se=se,
@@ -116,46 +87,72 @@ def gather(
         positions=positions,
         megabases=max(int(np.ptp(positions)), _LEAST_SPACING * len(z)) / 1e6,
         studies=studies,
-        unsigned=np.array(unsigned),
+        unsigned=unsigned,
         curvature=curvature,
         one_signal=in_mhc or no_signs,
-        mismatch=mismatch,
+        mismatch=next(filter(None, (each.mismatch for each in modelled)), None),
     )
-    reasons = pl.Series("reason", _REASONS, pl.String).gather(_reasons(references, tested))
-    return Candidates(table.with_columns(reasons), locus, in_mhc, no_signs, in_sample)
+    table = table.with_columns(_reasons(matches, table["tested"].to_numpy()))
+    return Candidates(table, locus, in_mhc, no_signs, [each.in_sample for each in modelled])
 
 
-def _column(table: pl.DataFrame, name: str, study: int, studies: int) -> FloatArray:
-    return table[f"{name}_{study}" if studies > 1 else name].cast(pl.Float64).to_numpy()
+def _best_maf(table: pl.DataFrame, matches: Sequence[Match]) -> FloatArray:
+    """The file's, or else the highest in any panel."""
+    maf = minor_frequency(table)
+    in_panels = [np.fmin(match.frequency, 1 - match.frequency) for match in matches]
+    return first_known(maf, np.fmax.reduce(in_panels or [maf]))
+
+
+def _curvature(table: pl.DataFrame, z: FloatArray) -> Curvature:
+    se, eaf, n = _floats(table, "se", "eaf", "n")
+    return curvature_of(z, se, np.where(_has_own_frequency(table), eaf, np.nan), n)
+
+
+def _only_study(table: pl.DataFrame, z: FloatArray) -> Reported:
+    se, n = _floats(table, "se", "n")
+    return Reported(
+        z=z,
+        weight=np.nan_to_num(se**-2),
+        se=se,
+        maf=np.where(_has_own_frequency(table), minor_frequency(table), np.nan),
+        n=effective_n(table),
+        people=float(np.fmax.reduce(n)),
+    )
+
+
+def _pooled_study(table: pl.DataFrame, number: int) -> Reported:
+    """One study of a meta-analysis, from the columns that pooling kept for it."""
+    names = (f"{name}_{number}" for name in ("z", "weight", "se", "eaf", "n"))
+    z, weight, se, eaf, n = _floats(table, *names)
+    return Reported(
+        z=np.where(weight > 0, z, np.nan),
+        weight=np.nan_to_num(weight),
+        se=se,
+        maf=np.minimum(eaf, 1 - eaf),
+        n=n,
+        people=float(np.fmax.reduce(n)),
+        weighted_by_size=bool(np.isnan(se).all()),
+    )
+
+
+def _floats(table: pl.DataFrame, *names: str) -> list[FloatArray]:
+    return [table[name].cast(pl.Float64).to_numpy() for name in names]
 
 
 def _has_own_frequency(table: pl.DataFrame) -> BoolArray:
     """A frequency that came from the panel says nothing of the study's people."""
     own = table["tested"]
-    return (
-        own & ~table["frequency_from_panel"] if "frequency_from_panel" in table else own
-    ).to_numpy()
+    if "frequency_from_panel" in table:
+        own &= ~table["frequency_from_panel"]
+    return own.to_numpy()
 
 
-def _of_study(
-    table: pl.DataFrame, study: int, studies: int, pooled: FloatArray
-) -> tuple[FloatArray, ...]:
-    """One study's z, weight, se, minor frequency and N. It lacks a variant at weight 0."""
-    se = _column(table, "se", study, studies)
-    if studies == 1:
-        maf = np.where(_has_own_frequency(table), minor_frequency(table), np.nan)
-        return pooled, np.nan_to_num(se**-2), se, maf, effective_n(table)
-    z, weight, eaf, n = (
-        _column(table, name, study, studies) for name in ("z", "weight", "eaf", "n")
-    )
-    weight = np.nan_to_num(weight)
-    return np.where(weight > 0, z, np.nan), weight, se, np.minimum(eaf, 1 - eaf), n
-
-
-def _reasons(references: Sequence[Match], tested: BoolArray) -> IntArray:
-    if not references:
-        return np.full(len(tested), 3)
-    site = np.any([reference.site_found for reference in references], axis=0)
-    found = np.any([reference.found for reference in references], axis=0)
-    known = np.any([reference.ld.known for reference in references], axis=0)
-    return np.select([known | ~tested, found, site], [3, 2, 1], 0)
+def _reasons(matches: Sequence[Match], tested: BoolArray) -> pl.Series:
+    """Why each tested variant has no LD, or null if it has some, or if there is no panel."""
+    reasons = pl.Series("reason", _REASONS, pl.String)
+    if not matches:
+        return reasons.clear(len(tested))
+    site = np.any([match.site_found for match in matches], axis=0)
+    found = np.any([match.found for match in matches], axis=0)
+    known = np.any([match.ld.known for match in matches], axis=0)
+    return reasons.gather(np.select([known | ~tested, found, site], [3, 2, 1], 0))
