@@ -18,6 +18,7 @@ from finecal.finemap.candidates.study import Observed, Study
 from finecal.finemap.locus import Excluded, Locus
 from finecal.finemap.model.sampler_kernel import Noise
 from finecal.finemap.model.stepwise import ENTRY, Regression
+from finecal.finemap.sampling import systematic_sample
 
 LINKED = 0.1
 """A variant with less r² than this to a signal's top variant is not that signal."""
@@ -237,6 +238,5 @@ def _core(
     chances = np.maximum(np.exp(np.minimum(chi2 - _NOTABLE, 100) / 2), sampled / len(chi2))
     chances = np.where(linkage >= least, 1, chances * locus.weights / locus.weights.mean())
     chances = np.minimum(chances, 1) * has_ld
-    passed = np.floor(np.cumsum(np.where(chances < 1, chances, 0)) + 0.5)
-    core = np.flatnonzero((chances == 1) | (np.diff(passed, prepend=0) > 0))
+    core = np.flatnonzero((chances == 1) | systematic_sample(np.where(chances < 1, chances, 0)))
     return core, chances[core]

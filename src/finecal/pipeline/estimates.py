@@ -10,9 +10,8 @@ import polars as pl
 from finecal.errors import InputError
 from finecal.finemap.enrichment import Tally, estimate_folds
 from finecal.finemap.fit import fine_map, prior_for
-from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, learn
+from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, example_of, learn
 from finecal.finemap.model.prior import Prior
-from finecal.finemap.preparation import prepare
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import Gwas
@@ -23,11 +22,6 @@ from finecal.reference.annotations import Annotation, note_unused
 from finecal.reference.panel import Panel
 from finecal.reference.windows import fixed_sample
 from finecal.regions import Region, RegionSet
-
-# A panel that has under this share of the file's variants in a window lies elsewhere.
-_LEAST_MATCHED = 0.25
-# The prior is learned with every example's R in memory, which this holds to 16 MB for each.
-_MOST_CANDIDATES = 2000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,12 +66,8 @@ def _learned(scene: Scene, loci: Loci, built_in: Prior, threads: int) -> Prior:
     def example(region: Region, rows: pl.DataFrame) -> tuple[Example, int] | None:
         with suppress(InputError):  # A locus will report it, and a window does not matter.
             locus = scene.candidates(region, rows).locus
-            matched = np.any([study.usable for study in locus.studies], axis=0).sum()
-            if matched > _LEAST_MATCHED * len(rows) and not (locus.one_signal or locus.mismatch):
-                prepared = prepare(locus, 1.0, model.uneven)
-                if len(prepared.core) <= _MOST_CANDIDATES:
-                    selected = region not in windows
-                    return Example.of(prepared, model.prior_sd, selected=selected), len(rows)
+            if found := example_of(locus, len(rows), model, selected=region not in windows):
+                return found, len(rows)
         return None
 
     found = zip(chosen, scene.each(example, chosen, threads), strict=True)

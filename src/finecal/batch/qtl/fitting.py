@@ -20,9 +20,9 @@ from finecal.effects.discovery import Discovery
 from finecal.effects.extent import Extent
 from finecal.errors import InputError, Notes, counted, described, log
 from finecal.finemap.fit import fine_map
-from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, learn
+from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, example_of, learn
 from finecal.finemap.model.prior import Prior
-from finecal.finemap.preparation import prepare
+from finecal.finemap.sampling import systematic_sample
 from finecal.io.files import replacing
 from finecal.normal import critical_z
 from finecal.parallel import in_order, one_blas_thread
@@ -37,8 +37,6 @@ from finecal.results.schema import PLOTS
 _BUILT_IN = Prior(Prior().rates[1:], Prior().variances[1:], empty=1e-9)
 # So many traits give the number of causes in each to within about a tenth.
 _EXAMPLES = 60
-# They are all in memory at once, with up to 16 MB of LD each.
-_MOST_CANDIDATES = 2000
 # A task on a cluster opens the panel for itself, which so many blocks repay.
 _BLOCKS_PER_TASK = 4
 _ONE_REGION = Extent(cut=0, places=1, region=True, top_hits=False, ragged=False, clump=1)
@@ -58,7 +56,7 @@ def learn_prior(job: Job, blocks: Sequence[Block], screened: Screened, context: 
     if likely.sum() >= BUILT_IN_MEGABASES and traits["reported"].any():
         context.progress("Learning the prior", 0, None)
         chances = np.minimum(likely * _EXAMPLES / likely.sum(), 1)
-        drawn = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0) > 0
+        drawn = systematic_sample(chances)
         counts = pl.Series("stands_for", likely[drawn] / chances[drawn])
         chosen = restricted(blocks, traits.filter(drawn).select("trait", counts))
         panel = job.panel(chosen, context)[0]
@@ -76,10 +74,7 @@ def learn_prior(job: Job, blocks: Sequence[Block], screened: Screened, context: 
 def _example(trait: Trait) -> Example | None:
     with suppress(InputError):  # If the trait is reported, its own fit will say why.
         locus = trait.candidates()[0].locus
-        if locus.studies[0].usable.mean() > 0.25 and not (locus.one_signal or locus.mismatch):
-            prepared = prepare(locus, 1.0, trait.job.options.model.uneven)
-            if len(prepared.core) <= _MOST_CANDIDATES:
-                return Example.of(prepared, None, selected=True)
+        return example_of(locus, len(locus.z), trait.job.options.model, selected=True)
     return None
 
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from finecal.arrays import FloatArray
+from finecal.finemap.locus import Locus
 from finecal.finemap.model.chain import Likelihood, draw, started
 from finecal.finemap.model.prior import Prior
-from finecal.finemap.preparation import Prepared
+from finecal.finemap.preparation import Prepared, prepare
+from finecal.options.model import ModelOptions
 from finecal.parallel import in_order
 
 # The estimates level off within the first half of the rounds. The second half is averaged.
@@ -20,6 +22,10 @@ BUILT_IN_MEGABASES = 10.0
 """The built-in prior counts for this much genome: more than one region, and little of a GWAS."""
 # Inflation is measured in windows of about a hundred independent variants each.
 _FEWEST_WINDOWS = 10
+# A panel that has under this share of a region's variants lies elsewhere.
+_LEAST_MATCHED = 0.25
+# The prior is learned with every example's R in memory, which this holds to 16 MB for each.
+_MOST_CANDIDATES = 2000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,6 +45,19 @@ class Example:
             scores = np.square(r) @ stands_for.astype(np.float32) - stands_for + 1 - chance
             leverage = stands_for * prepared.observed.usable[prepared.core] / np.maximum(scores, 1)
         return cls(Likelihood.of(prepared, prior_sd), leverage)
+
+
+def example_of(
+    locus: Locus, variants: int, options: ModelOptions, *, selected: bool
+) -> Example | None:
+    """None if it cannot teach the prior, as when too few of so many `variants` have LD."""
+    matched = np.any([study.usable for study in locus.studies], axis=0).sum()
+    if matched <= _LEAST_MATCHED * variants or locus.one_signal or locus.mismatch:
+        return None
+    prepared = prepare(locus, 1.0, options.uneven)
+    if len(prepared.core) > _MOST_CANDIDATES:
+        return None
+    return Example.of(prepared, options.prior_sd, selected=selected)
 
 
 def learn(
