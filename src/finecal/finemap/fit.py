@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from finecal.arrays import BoolArray, FloatArray
-from finecal.effects.estimate import Estimate
-from finecal.effects.mixture import summarise
 from finecal.finemap.candidates.misfit import too_erratic
 from finecal.finemap.conditioning import conditional_ld, conditionals
+from finecal.finemap.expected_z import sampled_effect
 from finecal.finemap.locus import Conditional, Finding, Locus
 from finecal.finemap.model.causes import Cause, sample
 from finecal.finemap.model.coverage import Coverage
@@ -150,7 +149,7 @@ def _finding(
         standard=coverage.judged(set_at(textbook.pip, options.level)),
         adjusted=adjusted,
         curve=np.array([thresholds, coverage.curve(textbook.pip, thresholds)]),
-        effect=_effect(prepared, cause) if cause and top == cause.top else None,
+        effect=sampled_effect(prepared, cause) if cause and top == cause.top else None,
         capped=capped,
     )
 
@@ -189,22 +188,6 @@ def _log_bayes_factors(
     factors = np.minimum(behind + logs.max(), np.where(prepared.off_panel, mean, np.inf))
     factors[scored] = logs
     return factors
-
-
-def _effect(prepared: Prepared, cause: Cause) -> Estimate:
-    """The top variant's expected z, on the file's scale: its own z, less the noise found in it."""
-    place, z = prepared.core.searchsorted(cause.top), prepared.locus.z[cause.top]
-    modelled, scale = prepared.completed.z[place], prepared.scale
-    tested = sum((s.weight * s.share * s.usable)[cause.top] for s in prepared.observed.studies)
-    # The model's z may rest on more samples than the variant's own, and so share less of its noise.
-    shared = min(tested / prepared.completed.information[place], 1.0)
-    mean, variance = cause.moments.T[:, None]
-    noise = (modelled - mean) * np.copysign(np.sqrt(shared), modelled)
-    spread = np.sqrt(np.maximum(1 - shared * (1 - variance), 1e-6))
-    unit = np.sqrt(scale.inflation * (1 + z * z / scale.curvature.people))
-    shares = np.full(mean.shape, 1 / mean.size)
-    centre, upper, low, high = summarise(shares, abs(z) - noise * unit, spread * unit, spread=True)
-    return Estimate(centre, upper - centre, low, high).signed(np.array([z]))
 
 
 def _published(

@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.effects.correct import effect_per_z
-from finecal.effects.estimate import Estimate
 from finecal.finemap.conditioning import conditional_correlations, purity
+from finecal.finemap.expected_z import conditional_size
 from finecal.finemap.fit import Fit
 from finecal.finemap.flags import mass_without_ld
-from finecal.finemap.locus import Finding, Locus
+from finecal.finemap.locus import Locus
 from finecal.finemap.sets import CredibleSet
 from finecal.pipeline.candidates import Candidates
+from finecal.pipeline.verdicts import Verdict
 from finecal.regions import Region
 from finecal.results.schema import EVIDENCE, PLOTS, TABLES
 from finecal.results.thinning import thin_locus
@@ -30,16 +30,6 @@ _LOCUS_TABLES = "signals variants shortlist excluded evidence points curves riva
 _LISTED, _LISTED_ALONE = 0.001, 0.01
 _MOST_RIVALS = 150
 _STATISTICS = ("beta", "se", "z", "neglog10p")
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Verdict:
-    """A finding, with what the rest of the run adds to it."""
-
-    finding: Finding
-    effect: Estimate
-    flags: Sequence[str]
-    has_coverage: bool
 
 
 def locus_tables(
@@ -168,8 +158,7 @@ def _rivals(fit: Fit, verdict: Verdict, rivals: IntArray, number: int) -> pl.Dat
     finding, given = verdict.finding, verdict.finding.conditional
     r = conditional_correlations(fit.prepared, rivals, given.others)
     signs = np.where(r[0] < 0, -1, 1)
-    curse = abs(fit.prepared.locus.z[finding.top]) - abs(verdict.effect.mean[0])
-    mean_z = float(max(abs(given.z[finding.top]) - max(curse, 0), 0))
+    mean_z = conditional_size(fit.prepared.locus, finding, verdict.effect)
     columns = {
         "signal": np.full(len(r), number),
         "pip": finding.pip[rivals],

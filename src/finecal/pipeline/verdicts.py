@@ -1,19 +1,29 @@
 """What the rest of a run adds to a finding: its flags, and its effect if the model gave none."""
 
-import numpy as np
-from scipy.special import softmax
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from finecal.effects.discovery import Discovery
 from finecal.effects.estimate import Estimate
+from finecal.finemap.expected_z import marginal_effect
 from finecal.finemap.fit import Fit
 from finecal.finemap.flags import FLAGS, is_sparse, model_flags
 from finecal.finemap.locus import Finding
 from finecal.meta.agreement import truly_differ
 from finecal.pipeline.candidates import Candidates
-from finecal.pipeline.tabulation import Verdict
 
 _HETEROGENEOUS = 1e-3
 _FEWEST_VARIANTS = 10
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Verdict:
+    """A finding, with what the rest of the run adds to it."""
+
+    finding: Finding
+    effect: Estimate
+    flags: Sequence[str]
+    has_coverage: bool
 
 
 def judge(
@@ -32,18 +42,7 @@ def judge(
         "mhc": candidates.in_mhc,
     }
     flags = [flag for flag in FLAGS if raised.get(flag)]
-    effect = finding.effect or _marginal_effect(candidates, finding, discovery)
+    effect = finding.effect or marginal_effect(
+        candidates.locus, finding, table["se"].to_numpy(), discovery
+    )
     return Verdict(finding, effect, flags, has_coverage=not raised["sparse"])
-
-
-def _marginal_effect(candidates: Candidates, finding: Finding, discovery: Discovery) -> Estimate:
-    """From the whole file's distribution of effects.
-
-    A lead was picked for having the largest z near it. Its effect is no more than its cause's, so
-    it is judged by the z that the cause probably has.
-    """
-    z, top = candidates.locus.z, finding.top
-    shares = softmax(np.where(np.isfinite(z), np.nan_to_num(finding.conditional.z) ** 2 / 2, 0))
-    size = min(shares @ np.abs(np.nan_to_num(z)), abs(z[top]))
-    se = candidates.table["se"].to_numpy()[[top]]
-    return discovery.posterior(np.copysign([size], z[top]), se)
