@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from finecal.arrays import FloatArray, IntArray
+from finecal.finemap.candidates.study import with_ld
 from finecal.finemap.locus import Conditional
 from finecal.finemap.model.chain import completed_se
 from finecal.finemap.model.stepwise import Regression
@@ -59,8 +60,7 @@ def conditional_ld(prepared: Prepared, others: Sequence[int], uneven: str) -> LD
 
 def purity(prepared: Prepared, members: IntArray) -> float | None:
     """The least |r| between members of a set that have LD, in the panels."""
-    studies = prepared.observed.studies
-    members = members[np.any([study.ld.known[members] for study in studies], axis=0)]
+    members = members[with_ld(prepared.observed.studies)[members]]
     if not len(members):
         return None
     # In a large set, the least is nearly always to one of the variants that are least like the top.

@@ -16,7 +16,7 @@ def sampled_effect(prepared: Prepared, cause: Cause) -> Estimate:
     """The top variant's expected z, on the file's scale: its own z, less the noise found in it."""
     place, z = prepared.core.searchsorted(cause.top), prepared.locus.z[cause.top]
     modelled, scale = prepared.completed.z[place], prepared.scale
-    tested = sum((s.weight * s.share * s.usable)[cause.top] for s in prepared.observed.studies)
+    tested = sum(s.tested_weight[cause.top] for s in prepared.observed.studies)
     # The model's z may rest on more samples than the variant's own, and so share less of its noise.
     shared = min(tested / prepared.completed.information[place], 1.0)
     mean, variance = cause.moments.T[:, None]

@@ -120,7 +120,7 @@ def _finding(
     prepared: Prepared, cause: Cause | None, given: Conditional, prior: Prior, options: ModelOptions
 ) -> Finding:
     """Without a sampled `cause`, the signal is taken to be the only one."""
-    locus, tested = prepared.locus, prepared.observed.usable | prepared.off_panel
+    locus, tested = prepared.locus, prepared.tested
     coverage = Coverage(np.zeros(len(tested)), cause)
     if cause and prepared.off_panel.any():
         coverage, given = _with_off_panel(prepared, coverage, cause.top, given, prior)
@@ -194,7 +194,7 @@ def _published(
     prepared: Prepared, finding: Finding, options: ModelOptions, rng: np.random.Generator
 ) -> Finding:
     """The same signal, with Wakefield's posterior and Hutchinson's coverage in place of ours."""
-    given, tested = finding.conditional, prepared.observed.usable | prepared.off_panel
+    given, tested = finding.conditional, prepared.tested
     plain = _wakefield(given, prepared.locus.weights * tested, options)
     ld = conditional_ld(prepared, given.others, options.uneven)
     simulated = simulate_coverage(

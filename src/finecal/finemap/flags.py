@@ -3,6 +3,7 @@
 import numpy as np
 
 from finecal.arrays import IntArray
+from finecal.finemap.candidates.study import with_ld
 from finecal.finemap.fit import Fit
 from finecal.finemap.locus import Finding, Locus
 
@@ -71,8 +72,7 @@ def tested_shares(locus: Locus) -> np.ndarray:
 def mass_without_ld(locus: Locus, finding: Finding) -> float | None:
     if not locus.studies:
         return None
-    known = np.any([study.ld.known for study in locus.studies], axis=0)
-    return min(float(finding.pip[~known].sum()), 1.0)
+    return min(float(finding.pip[~with_ld(locus.studies)].sum()), 1.0)
 
 
 def is_sparse(locus: Locus, top: int) -> bool:

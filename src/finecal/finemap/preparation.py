@@ -14,7 +14,7 @@ from finecal.finemap.candidates.curvature import Curvature
 from finecal.finemap.candidates.misfit import fitted_error
 from finecal.finemap.candidates.proxies import MOST_PROXIES, predict
 from finecal.finemap.candidates.shares import rescaling
-from finecal.finemap.candidates.study import Observed, Study
+from finecal.finemap.candidates.study import Observed, Study, with_ld
 from finecal.finemap.locus import Excluded, Locus
 from finecal.finemap.model.sampler_kernel import Noise
 from finecal.finemap.model.stepwise import ENTRY, Regression
@@ -85,6 +85,11 @@ class Prepared:
         lacking = np.isfinite(self.locus.z) & ~self.observed.usable
         lacking[self.excluded.variants] = False
         return lacking
+
+    @property
+    def tested(self) -> BoolArray:
+        """The candidates that have a sound z of their own, with or without LD."""
+        return self.observed.usable | self.off_panel
 
 
 def prepare(locus: Locus, inflation: float, uneven: str) -> Prepared:
@@ -225,10 +230,8 @@ def _core(
 
     The others only carry the trait's small effects. Each one taken stands for those passed over.
     """
-    has_ld = np.any([study.ld.known for study in observed.studies], axis=0) & ~(
-        np.isfinite(locus.z)
-        & ~np.any([s.ld.known & np.isfinite(s.z) for s in locus.studies], axis=0)
-    )
+    tested_with_ld = np.any([study.usable for study in locus.studies], axis=0)
+    has_ld = with_ld(observed.studies) & (tested_with_ld | ~np.isfinite(locus.z))
     chi2 = regression.chi2(tops)
     leads = np.array(tops or [int(chi2.argmax())])
     linkage = (observed.linkage(leads) ** 2).max(axis=0)

@@ -12,6 +12,7 @@ from finecal.errors import require
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.conditioning import conditional_ld
 from finecal.finemap.fit import fine_map, prior_for
+from finecal.finemap.flags import mass_without_ld
 from finecal.finemap.locus import Locus
 from finecal.finemap.posterior import as_locus, single_effect
 from finecal.finemap.published.coverage import simulate_coverage
@@ -196,7 +197,7 @@ def adjust(
     expected = finding.effect.mean[0] if finding.effect else z[finding.top]
     kept = finding.curve
     curve = None if kept is None else lambda at: np.interp(at, kept[0], kept[1])
-    without_ld = min(float(finding.pip[~locus.studies[0].ld.known].sum()), 1.0)
+    without_ld = mass_without_ld(locus, finding) or 0.0
     return Adjustment(
         finding.pip, finding.prior_sd, finding.standard, finding.adjusted, without_ld,
         float(abs(expected)), finding.capped, curve,

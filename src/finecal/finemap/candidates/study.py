@@ -50,6 +50,11 @@ class Study:
         return np.where(self.usable, self.z / np.sqrt(self.share), 0)
 
     @cached_property
+    def tested_weight(self) -> FloatArray:
+        """The information that each candidate has in the samples that it was tested in."""
+        return self.weight * self.share * self.usable
+
+    @cached_property
     def noise(self) -> FloatArray:
         """The variance of that estimate, from the samples that it lacks."""
         return np.where(self.usable, 1 / self.share - 1, np.inf)
@@ -70,6 +75,11 @@ class Study:
         return replace(self, z=z)
 
 
+def with_ld(studies: Sequence[Study]) -> BoolArray:
+    """The candidates that have LD in any study's panel."""
+    return np.any([study.ld.known for study in studies], axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Observed:
     """The studies' pooled z as it was observed, with its correlations. Nothing is predicted."""
@@ -79,7 +89,7 @@ class Observed:
     @cached_property
     def _parts(self) -> FloatArray:
         """How much of each pooled z is each study's whole-sample z: studies × candidates."""
-        weights = np.array([s.weight * s.share * s.usable for s in self.studies])
+        weights = np.array([study.tested_weight for study in self.studies])
         shares = np.array([study.share for study in self.studies])
         return np.sqrt(weights * shares / np.maximum(weights.sum(axis=0), 1e-300))
 

@@ -74,7 +74,7 @@ class Likelihood:
 def completed_se(prepared: Prepared) -> FloatArray:
     """Each candidate's se once the samples that it lacks have been predicted."""
     se, core = prepared.locus.se.copy(), prepared.core
-    tested = np.sum([(s.weight * s.share * s.usable)[core] for s in prepared.observed.studies], 0)
+    tested = np.sum([s.tested_weight[core] for s in prepared.observed.studies], 0)
     whole = prepared.completed.information / prepared.known
     se[core] *= np.sqrt(np.where(tested > 0, tested, whole) / prepared.completed.information)
     return se
