@@ -24,7 +24,7 @@ def critical_z(alpha: float) -> float:
     return float(-ndtri(alpha / 2))
 
 
-def log_chance_significant(mean: ArrayLike, critical: float, sd: ArrayLike = 1.0) -> FloatArray:
-    """log P(|Z| > critical) for a normal Z."""
+def log_chance_significant(mean: ArrayLike, critical: float) -> FloatArray:
+    """log P(|Z| > critical) for a normal Z with this mean and an SD of 1."""
     mean = np.asarray(mean)
-    return np.logaddexp(log_ndtr((mean - critical) / sd), log_ndtr((-mean - critical) / sd))
+    return np.logaddexp(log_ndtr(mean - critical), log_ndtr(-mean - critical))

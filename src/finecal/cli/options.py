@@ -32,10 +32,6 @@ def _use_threads(threads: int | None) -> int:
     return threads
 
 
-def people(flag: str, text: str) -> Any:
-    return Option(flag, parser=number, metavar="N", help=text)
-
-
 def whole(text: str) -> Any:
     return Option(parser=count, metavar="N", help=text)
 
@@ -57,7 +53,6 @@ OutFile = Annotated[
     str, file("The table to write: .tsv, .tsv.gz, .tsv.zst or .parquet; - for standard output.")
 ]
 
-Level = Annotated[float, Option(help="The coverage that sets should have.")]
 Alpha = Annotated[float, Option(help="The significance threshold.")]
 Seed = Annotated[int, Option(min=0, help="The same input and seed give the same tables.")]
 Threads = Annotated[

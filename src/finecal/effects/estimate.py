@@ -45,13 +45,6 @@ class Estimate:
         whole.put(rows, self)
         return whole
 
-    def moved(self, shift: float, stretch: float) -> "Estimate":
-        """Shift the estimate, and stretch its uncertainty about it."""
-        mean, sd, *ends = self.parts()
-        return Estimate(
-            mean + shift, sd * stretch, *(mean + shift + (end - mean) * stretch for end in ends)
-        )
-
     def signed(self, z: FloatArray) -> "Estimate":
         """Turn estimates for |z| into estimates for z."""
         assert self.low is not None and self.high is not None

@@ -47,15 +47,13 @@ class Mixture:
         """What the components are multiplied by, for variants with these standard errors."""
         return np.where(np.isnan(se), 1.0, (se / self.typical_se) ** (self.power - 1))
 
-    def posterior(self, z: FloatArray, scale: FloatArray, *, spread: bool = True) -> Estimate:
+    def posterior(self, z: FloatArray, scale: FloatArray) -> Estimate:
         """Exact for some thousands of variants; beyond that, interpolated from a table."""
         size = np.abs(z)
         if len(z) <= _TABLE_Z * _TABLE_SCALES // 2:
-            values = self._summaries(size, scale, spread)
+            values = self._summaries(size, scale)
         else:
-            values = self._interpolated(size, scale, spread)
-        if not spread:
-            return Estimate(np.copysign(values[0], z))
+            values = self._interpolated(size, scale)
         mean, upper, low, high = values
         return Estimate(mean, upper - mean, low, high).signed(z)
 
@@ -75,10 +73,10 @@ class Mixture:
             np.sqrt(shrinkage),
         )
 
-    def _summaries(self, z: FloatArray, scale: FloatArray, spread: bool) -> list[FloatArray]:
-        return summarise(*self.components(z, scale), spread=spread)
+    def _summaries(self, z: FloatArray, scale: FloatArray) -> list[FloatArray]:
+        return summarise(*self.components(z, scale))
 
-    def _interpolated(self, size: FloatArray, scale: FloatArray, spread: bool) -> list[FloatArray]:
+    def _interpolated(self, size: FloatArray, scale: FloatArray) -> list[FloatArray]:
         rows, columns = np.log1p(size / 4), np.log(scale)
         axes = [
             np.linspace(x.min(), x.max() + 1e-6, count)
@@ -87,9 +85,7 @@ class Mixture:
         node_z, node_scale = (
             x.ravel() for x in np.meshgrid(4 * np.expm1(axes[0]), np.exp(axes[1]), indexing="ij")
         )
-        tables = [
-            (v - node_z).astype(np.float32) for v in self._summaries(node_z, node_scale, spread)
-        ]
+        tables = [(v - node_z).astype(np.float32) for v in self._summaries(node_z, node_scale)]
         (row, down), (column, across) = (
             np.divmod(((x - axis[0]) / (axis[1] - axis[0])).astype(np.float32), 1)
             for x, axis in zip((rows, columns), axes, strict=True)
@@ -107,13 +103,9 @@ class Mixture:
         return values
 
 
-def summarise(
-    shares: FloatArray, means: FloatArray, sds: FloatArray, *, spread: bool = True
-) -> list[FloatArray]:
+def summarise(shares: FloatArray, means: FloatArray, sds: FloatArray) -> list[FloatArray]:
     """Each row's mixture of normals as its mean, mean + SD, and the ends of its interval."""
     mean = (shares * means).sum(axis=1)
-    if not spread:
-        return [mean]
     sd = np.sqrt((shares * (sds**2 + (means - mean[:, None]) ** 2)).sum(axis=1))
     precision = 1 / np.maximum(sds, 1e-9)
     ends = []

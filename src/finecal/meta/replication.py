@@ -27,10 +27,6 @@ def check_replication(
     Without positions or IDs they are paired by row, and without alleles as they stand.
     """
     trust = ReadOptions.of({"trust": trust}).trust
-    discovery, replication = (
-        t.rename({"rsid": "id"}, strict=False) if "id" not in t else t
-        for t in (discovery, replication)
-    )
     key = shared_key(discovery, replication)
     studies = [
         _canonical(table, name, by_row=not key)

@@ -1,1 +1,1 @@
-"""Whole runs, the result and its folder, and batches."""
+"""One run, as a few named steps; and the other commands that are made of those steps."""

@@ -15,11 +15,7 @@ _TARGETS_PER_TASK = 16
 
 
 def impute_left_out(
-    alleles: IntArray,
-    targets: IntArray,
-    typed: IntArray,
-    morgans: FloatArray,
-    threads: int | None = None,
+    alleles: IntArray, targets: IntArray, typed: IntArray, morgans: FloatArray
 ) -> FloatArray:
     """Dosages for the `targets` rows from their `typed` sites, and other people's haplotypes."""
     by_variant = np.ascontiguousarray(alleles.T)
@@ -36,7 +32,7 @@ def impute_left_out(
         rows = slice(start, start + _TARGETS_PER_TASK)
         _impute(by_variant, targets[rows], typed, switches, places, dosages[rows])
 
-    list(in_order(impute, range(0, len(targets), _TARGETS_PER_TASK), threads))
+    list(in_order(impute, range(0, len(targets), _TARGETS_PER_TASK)))
     dosages[:, typed] = alleles[np.ix_(targets, typed)]
     return dosages
 

@@ -76,7 +76,6 @@ def read_studies(
     threads: int | None = None,
     progress: Callable[[int], None] = lambda bytes_read: None,
 ) -> Studies:
-    require(sources, "Give at least one file of summary statistics.")
     trust = {check for own in options for check in own.trust}
     files = [
         (str(source), own.select, str(own.columns))

@@ -30,6 +30,7 @@ from finecal.reference.source import Source
 from finecal.regions import Region, RegionSet
 from finecal.results.derived import variant_name
 from finecal.results.folder import Checkpoints
+from finecal.sumstats.formats import QTLTOOLS
 from finecal.sumstats.reader import Reading
 from finecal.sumstats.store import Store
 from finecal.sumstats.traits import degrees_of_freedom, with_t
@@ -147,7 +148,7 @@ def open_covariates(path: str | None, inputs: Inputs) -> Covariates | None:
 
 def as_mapped(covariates: Covariates | None, shelf: Shelf, notes: Notes) -> Covariates | None:
     """QTLtools takes covariates out of the traits alone, so its statistics have the plain LD."""
-    if not covariates or shelf.survey.layout.format.name != "QTLtools":
+    if not covariates or shelf.survey.layout.format != QTLTOOLS:
         return covariates
     notes.add(
         f"{shelf.name}: QTLtools leaves the covariates in the genotypes, so {covariates.name} only "

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ class Flat:
     size: int
     shape: Literal["square", "lower", "above diagonal"] = "square"
     decode: Callable[[NDArray[np.generic]], NDArray[np.generic]] = np.asarray
-    seekable: bool = True
+    seekable: ClassVar[bool] = True
 
     def __len__(self) -> int:
         return self.size
