@@ -4,7 +4,8 @@ from polars.testing import assert_frame_equal
 
 from finecal.errors import InputError
 from finecal.io.tables import read_tsv, write_table
-from finecal.regions import Region, RegionSet, chromosome, read_bed
+from finecal.reference.bed import read_bed
+from finecal.regions import Region, RegionSet, chromosome
 
 
 def test_formulas_are_written_as_text_and_read_back(tmp_path):

@@ -16,12 +16,12 @@ from finecal.reference.panel import Panel
 from finecal.reference.placement import positions_by_id
 from finecal.regions import HUMAN, Region, RegionSet, Species, rows_by_chromosome
 from finecal.results.provenance import size_of
-from finecal.sumstats.canonical import SITE_IN_ID
 from finecal.sumstats.complete import with_effects
 from finecal.sumstats.pooled import Pooling
 from finecal.sumstats.reader import Reading
 from finecal.sumstats.store import ROWS_IN_MEMORY, ROWS_PER_PART, Store
 from finecal.sumstats.studies import read_studies
+from finecal.sumstats.variants import SITE_IN_ID
 
 
 @dataclass(frozen=True, slots=True, eq=False)

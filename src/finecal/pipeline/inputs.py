@@ -14,11 +14,12 @@ from finecal.options.names import reference_named
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.reference.annotations import Annotation, read_annotations
+from finecal.reference.bed import read_bed
 from finecal.reference.genes import read_genes
 from finecal.reference.panel import Panel
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.opening import open_reference
-from finecal.regions import ANY_SPECIES, HUMAN, Region, Species, read_bed
+from finecal.regions import ANY_SPECIES, HUMAN, Region, Species
 
 _CHROMOSOME = re.compile(r"\d+|X")
 

@@ -10,7 +10,8 @@ import polars as pl
 
 from finecal.arrays import FloatArray
 from finecal.errors import InputError, Notes, require
-from finecal.regions import HUMAN, Region, RegionSet, Species, read_bed
+from finecal.reference.bed import read_bed
+from finecal.regions import HUMAN, Region, RegionSet, Species
 
 MOST_ANNOTATIONS = 30
 

@@ -13,7 +13,8 @@ from finecal.errors import require
 from finecal.io.delimited import TextTable
 from finecal.io.files import Chunk, Input, PathLike
 from finecal.io.frames import as_positions, by_distinct
-from finecal.regions import HUMAN, RegionSet, Species, read_bed
+from finecal.reference.bed import read_bed
+from finecal.regions import HUMAN, RegionSet, Species
 
 GENES = pl.Schema(
     {"chrom": pl.String, "start": pl.Int64, "end": pl.Int64, "name": pl.String, "strand": pl.String}

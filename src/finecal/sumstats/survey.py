@@ -11,7 +11,7 @@ from finecal.io.frames import as_text
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.agreement import Agreement, several_degrees
-from finecal.sumstats.canonical import additive, other_analyses, read_variants
+from finecal.sumstats.canonical import additive, other_analyses
 from finecal.sumstats.formats import SIGNED
 from finecal.sumstats.layout import Layout
 from finecal.sumstats.measures import is_se_of_ratio
@@ -19,6 +19,7 @@ from finecal.sumstats.piece import Habits, Piece
 from finecal.sumstats.plausibility import Evidence, counts_studies, misnamed
 from finecal.sumstats.samples import describe_rows
 from finecal.sumstats.unread import lacking, unread_columns
+from finecal.sumstats.variants import read_variants
 
 _SAMPLE_ROWS = 5000
 _FRACTIONS = ("beta", "odds_ratio", "se", "z", "p", "neglog10p", "eaf", "maf", "chisq")

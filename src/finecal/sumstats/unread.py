@@ -11,11 +11,11 @@ from finecal.arrays import FloatArray
 from finecal.errors import listed, naming
 from finecal.io.frames import as_text, plain_name
 from finecal.regions import ANY_SPECIES
-from finecal.sumstats.canonical import ALLELE_PAIR, SITE_IN_ID
 from finecal.sumstats.measures import FEWEST_TO_REFUSE
 from finecal.sumstats.names import holds_alleles, numbers_in, written
 from finecal.sumstats.piece import Piece
 from finecal.sumstats.plausibility import Evidence, frequency_slope
+from finecal.sumstats.variants import ALLELE_PAIR, SITE_IN_ID
 
 # Columns that look like a sample size, a position or a sign, and are known to be something else.
 _SOMETHING_ELSE = re.compile(
