@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
+from finecal import defaults
 from finecal.arrays import FloatArray
 
 _LOG_2, _LOG_10 = math.log(2), math.log(10)
@@ -28,3 +29,7 @@ def log_chance_significant(mean: ArrayLike, critical: float) -> FloatArray:
     """log P(|Z| > critical) for a normal Z with this mean and an SD of 1."""
     mean = np.asarray(mean)
     return np.logaddexp(log_ndtr(mean - critical), log_ndtr(-mean - critical))
+
+
+SIGNIFICANT_Z = critical_z(defaults.ALPHA)
+"""Of genome-wide significance, for the checks that do not depend on a run's own `alpha`."""

@@ -83,8 +83,17 @@ class Region:
             raise InputError(f"{text!r} is not a region. Write CHR:START-END, as in 6:1000-2000.")
         return cls(chrom, int(found[2]), int(found[3]))
 
+    @classmethod
+    def spanning(cls, rows: pl.DataFrame) -> "Region":
+        """From the first of these variants to the last. They are in order, on one chromosome."""
+        return cls(rows["chrom"][0], rows["pos"][0], rows["pos"][-1])
+
     def __str__(self) -> str:
         return f"{self.chrom}:{self.start}-{self.end}"
+
+    def shared(self, start: int, end: int) -> int:
+        """How far it and a stretch of its chromosome run together. Negative if they are apart."""
+        return min(end, self.end) - max(start, self.start)
 
     def order(self) -> tuple[tuple[int, int, str], int, int]:
         return chromosome_order(self.chrom), self.start, self.end

@@ -3,14 +3,12 @@
 import numpy as np
 import polars as pl
 
-from finecal import defaults
 from finecal.arrays import BoolArray, FloatArray
 from finecal.meta.pairs import STRONG_Z, Pair, at_leads
-from finecal.normal import critical_z
+from finecal.normal import SIGNIFICANT_Z
 
-_SIGNIFICANT_Z = critical_z(defaults.ALPHA)
 # Two standard errors past significance, the winner's curse of a table of top hits is slight.
-_UNCURSED_Z = _SIGNIFICANT_Z + 2
+_UNCURSED_Z = SIGNIFICANT_Z + 2
 # Covariates and imputation quality move a trait's apparent SD by less than this factor.
 UNLIKE_SD = 1.5
 # Ancestry and ascertainment seldom move it, or the effects of a few loci, by this factor.
@@ -24,7 +22,7 @@ def is_reversed(pair: Pair, critical: float) -> bool:
     looks = (
         at_leads(pair, own, other, threshold)
         for own, other in (pair.z, pair.z[::-1])
-        for threshold in (STRONG_Z, _SIGNIFICANT_Z)
+        for threshold in (STRONG_Z, SIGNIFICANT_Z)
     )
     return any(_combined(seen) < -critical for seen in looks)
 
@@ -44,7 +42,7 @@ def other_units(pair: Pair, correlation: float, critical: float) -> float | None
     fold = max(ratio, 1 / ratio)
     if fold < UNLIKE_SD:
         return None
-    same, scaled = (abs(_excess(pair, r, correlation, _SIGNIFICANT_Z)) for r in (1, ratio))
+    same, scaled = (abs(_excess(pair, r, correlation, SIGNIFICANT_Z)) for r in (1, ratio))
     if same > max(critical, 2 * scaled):
         return ratio
     # Without signals to judge by, two diseases' SDs may differ through their shares of cases.
@@ -77,7 +75,7 @@ def _far_effects(pair: Pair, correlation: float, critical: float) -> float | Non
     larger = _excess(pair, _FAR, correlation, _UNCURSED_Z) > critical
     smaller = _excess(pair, 1 / _FAR, correlation, _UNCURSED_Z) < -critical
     both = all(
-        _combined(at_leads(pair, own, other, _SIGNIFICANT_Z)) > critical
+        _combined(at_leads(pair, own, other, SIGNIFICANT_Z)) > critical
         for own, other in (pair.z, pair.z[::-1])
     )
     if not (both and (larger or smaller)):

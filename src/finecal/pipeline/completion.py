@@ -33,7 +33,7 @@ def complete_from_panel(
     if not (panels and loci.regions):
         return gwas, counts
     source, one_panel = panels[0].source, len(set(panels)) == 1
-    regions = list(RegionSet([*loci.regions, *(loci.windows if source.teaches_prior else ())]))
+    regions = list(RegionSet(loci.read_from(source)))
     parts = (part for rows in gwas.rows(regions) for part in rows.iter_slices(_ROWS_AT_ONCE))
     found = in_order(lambda rows: _lacking(rows, source, one_panel), parts, context.threads)
     if not (tables := [table for table in found if table is not None]):
@@ -63,7 +63,7 @@ def _lacking(rows: pl.DataFrame, source: Source, frequencies: bool) -> pl.DataFr
     uncounted = np.isnan(minor_frequency(rows)) & (frequencies and source.has_frequencies)
     if not (unnamed.any() or uncounted.any()):
         return None
-    region = Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1])
+    region = Region.spanning(rows)
     if uncounted.any():
         variants = source.read(region, np.unique(rows["pos"].to_numpy()))[0]
     else:

@@ -16,7 +16,7 @@ from finecal.reference.panel import Panel
 from finecal.reference.placement import positions_by_id
 from finecal.regions import HUMAN, Region, RegionSet, Species, rows_by_chromosome
 from finecal.results.provenance import size_of
-from finecal.sumstats.complete import with_effects
+from finecal.sumstats.complete import in_fixed_order, with_effects
 from finecal.sumstats.pooled import Pooling
 from finecal.sumstats.reader import Reading
 from finecal.sumstats.store import ROWS_IN_MEMORY, ROWS_PER_PART, Store
@@ -74,7 +74,7 @@ class Gwas:
             for region in group:
                 own, sites = places.get(region.chrom, np.empty((2, 0), dtype=np.int64))
                 first, last = sites.searchsorted([region.start, region.end + 1])
-                yield _in_fixed_order(rows, own[first:last], sites[first:last])
+                yield _taken(rows, own[first:last], sites[first:last])
 
 
 def read_gwas(inputs: Inputs, options: RunOptions, context: Context) -> Gwas:
@@ -155,11 +155,9 @@ def _placed(name: str, store: Store, panel: Panel | None, species: Species, note
     return store.map(place)
 
 
-def _in_fixed_order(rows: pl.DataFrame, chosen: IntArray, positions: IntArray) -> pl.DataFrame:
-    """Variants at one position go in an order that neither row order nor allele order changes."""
+def _taken(rows: pl.DataFrame, chosen: IntArray, positions: IntArray) -> pl.DataFrame:
+    """These rows, which have these positions. Most loci need no sorting, and no copy."""
     if not np.diff(positions).all():
-        alleles = ("effect_allele", "other_allele")
-        first, second = pl.min_horizontal(alleles), pl.max_horizontal(alleles)
-        return rows[chosen].sort("pos", first, second, "id", "neglog10p")
+        return in_fixed_order(rows[chosen])
     adjacent = len(chosen) and (np.diff(chosen) == 1).all()
     return rows.slice(chosen[0], len(chosen)) if adjacent else rows[chosen]

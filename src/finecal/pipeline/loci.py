@@ -14,6 +14,7 @@ from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.survey import Survey
 from finecal.reference.panel import Panel
+from finecal.reference.source import Source
 from finecal.regions import Region, RegionSet
 from finecal.sumstats.complete import z_size
 
@@ -30,6 +31,10 @@ class Loci:
     windows: Sequence[Region]
     """Other stretches of the genome, which show what the trait is like away from its loci."""
 
+    def read_from(self, source: Source) -> list[Region]:
+        """All the regions in which a run asks this source for LD."""
+        return [*self.regions, *(self.windows if source.teaches_prior else ())]
+
 
 def find_loci(gwas: Gwas, survey: Survey, named: Sequence[Region], context: Context) -> Loci:
     position = pl.col("pos").cast(pl.Int64)
@@ -44,15 +49,9 @@ def find_loci(gwas: Gwas, survey: Survey, named: Sequence[Region], context: Cont
 
 def _longest_outside(window: Region, loci: Sequence[Region]) -> Region | None:
     """The loci are in order, and apart."""
-    near = [
-        at
-        for at in loci
-        if at.chrom == window.chrom and window.start <= at.end and at.start <= window.end
-    ]
-    starts, ends = (
-        [window.start, *(at.end + 1 for at in near)],
-        [*(at.start - 1 for at in near), window.end],
-    )
+    near = [at for at in loci if at.chrom == window.chrom and window.shared(at.start, at.end) >= 0]
+    starts = [window.start, *(at.end + 1 for at in near)]
+    ends = [*(at.start - 1 for at in near), window.end]
     start, end = max(zip(starts, ends, strict=True), key=lambda piece: piece[1] - piece[0])
     return Region(window.chrom, start, end) if end - start >= _SHORTEST_WINDOW else None
 

@@ -39,7 +39,7 @@ def _off_by_one(panel: Panel, gwas: Gwas, loci: Loci) -> str | None:
 def _aligned(panel: Panel, gwas: Gwas, loci: Loci, context: Context) -> Panel:
     """Read the panel's index, and fall back on rsIDs if its positions are not the file's."""
     source = panel.source
-    wanted = RegionSet([*loci.regions, *(loci.windows if source.teaches_prior else ())])
+    wanted = RegionSet(loci.read_from(source))
 
     def sites() -> pl.DataFrame:
         return gwas.store.within(wanted).select("chrom", "pos", "id")

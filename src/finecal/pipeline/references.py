@@ -98,7 +98,7 @@ def _require_human(gwas: Gwas, reference: str) -> None:
 
 
 def _build_of(gwas: Gwas, loci: Loci, source: Named) -> str:
-    read = [*loci.regions, *(loci.windows if source.teaches_prior else ())]
+    read = loci.read_from(source)
     chosen = probes(gwas.light, [region for region in read if source.covers(region)])
     require(
         chosen,

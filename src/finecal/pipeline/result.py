@@ -16,6 +16,7 @@ from finecal.reference.remote.ensembl import ensembl_genes
 from finecal.regions import ANY_SPECIES, HUMAN, RegionSet
 from finecal.results.contents import PAGE, Contents, file_names
 from finecal.results.folder import Folder
+from finecal.results.provenance import is_human
 from finecal.results.schema import FORMAT_VERSION
 
 
@@ -167,5 +168,4 @@ def _genes_for(result: Result, genes: PathLike) -> pl.DataFrame:
             "give a file of genes.",
         )
         return ensembl_genes(str(build), Downloads())
-    other = any(file.get("species") == "other" for file in result.record["sumstats"])
-    return read_genes(genes, ANY_SPECIES if other else HUMAN)
+    return read_genes(genes, HUMAN if is_human(result.record) else ANY_SPECIES)

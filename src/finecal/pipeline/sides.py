@@ -24,6 +24,7 @@ from finecal.pipeline.run import analyse
 from finecal.reference.chain import Chain, read_chain
 from finecal.regions import ANY_SPECIES, HUMAN, Region, RegionSet, Species
 from finecal.results.contents import Contents
+from finecal.results.provenance import is_human
 from finecal.sumstats.sources import Source, open_source
 
 _ORDINALS = ("first", "second")
@@ -139,8 +140,8 @@ def _is_same(first: object, second: object) -> bool:
 def _species(*sides: _Given) -> Species:
     """By which a table's chromosomes are named."""
     stated = [side.options.get("species") for side in sides]
-    files = [file for side in sides if side.result for file in side.result.record["sumstats"]]
-    return ANY_SPECIES if "other" in (*stated, *(f.get("species") for f in files)) else HUMAN
+    found = all(is_human(side.result.record) for side in sides if side.result)
+    return HUMAN if found and "other" not in stated else ANY_SPECIES
 
 
 def _run(
@@ -198,11 +199,10 @@ def _within(side: Side, regions: Sequence[Region]) -> Side:
 
 def _partner(side: Side) -> Partner:
     def variants(region: Region) -> pl.DataFrame:
-        def shared(other: Region) -> int:
-            return min(region.end, other.end) - max(region.start, other.start)
 
         near = (place for place in side.places if place.region.chrom == region.chrom)
-        return side.read([max(near, key=lambda place: shared(place.region))])[0].variants
+        best = max(near, key=lambda place: place.region.shared(region.start, region.end))
+        return side.read([best])[0].variants
 
     return Partner(
         name=side.name,

@@ -15,7 +15,8 @@ from finecal.io.files import PathLike
 from finecal.io.frames import MISSING, as_numbers, plain_name, tidy_numbers
 from finecal.ld import LD, standardize
 from finecal.ld.calls import as_dosages
-from finecal.reference.genotypes import Genotypes, everyone
+from finecal.reference.genotypes import Genotypes
+from finecal.reference.samples import everyone
 from finecal.reference.source import Source, nothing
 from finecal.regions import Region, RegionSet
 

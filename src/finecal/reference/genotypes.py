@@ -15,7 +15,7 @@ from finecal.options.panel import PanelOptions
 from finecal.reference.bgen import BgenFile, bgen_companions
 from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.plink import BedFile, PgenFile, bed_companions, pgen_companions
-from finecal.reference.samples import Group, choose_samples
+from finecal.reference.samples import Group, choose_samples, everyone
 from finecal.reference.source import VARIANTS, Source, nothing
 from finecal.reference.vcf import open_vcf
 from finecal.regions import Region, RegionSet, Species
@@ -123,7 +123,3 @@ def ld_of_groups(genotypes: Genotyped, groups: Sequence[Group]) -> tuple[LD, Flo
     shares = np.array([[group.share] for group in groups])
     ld = LD.combine(parts, shares * np.array(variances))
     return ld, (shares * np.array(frequencies)).sum(axis=0)
-
-
-def everyone(groups: Sequence[Group]) -> IntArray:
-    return np.unique(np.concatenate([group.samples for group in groups]))

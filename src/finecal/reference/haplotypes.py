@@ -16,7 +16,7 @@ from finecal.options.panel import PanelOptions
 from finecal.reference.genotype_file import GenotypeFile
 from finecal.reference.genotypes import Genotypes
 from finecal.reference.opening import open_source
-from finecal.reference.samples import choose_samples
+from finecal.reference.samples import choose_samples, everyone
 from finecal.reference.source import Source
 from finecal.regions import ANY_SPECIES, HUMAN, Region, RegionSet
 from finecal.sumstats.formats import NAMES
@@ -72,7 +72,7 @@ class Haplotypes:
         """The samples of a population, or of several that are joined by commas."""
         panel = self.panel if population else None
         groups = choose_samples(self.name, self.samples, None, panel, population, Notes())
-        return np.unique(np.concatenate([group.samples for group in groups]))
+        return everyone(groups)
 
     def listed_positions(self, path: PathLike) -> list[int]:
         """The positions of the variants that a file names, by position or by ID, in any column."""

@@ -41,7 +41,7 @@ def shares_positions(panel: Panel, loci: Iterable[pl.DataFrame]) -> bool | None:
     for rows in loci:
         if not len(rows):
             continue
-        there = panel.source.listed(Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1]))
+        there = panel.source.listed(Region.spanning(rows))
         matched += len(align(rows, there, ["pos"]).rows)
         possible += min(len(there), len(rows))
         if matched >= max(_LEAST_SHARED * possible, _ENOUGH_TO_TELL):

@@ -87,7 +87,7 @@ def _by_allele(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(*alleles, alt=1).select(VARIANTS.names()).cast(VARIANTS)
     several = rows["effect_allele"].str.contains(",", literal=True).fill_null(False)
     split = [
-        (chrom, pos, name, *trimmed(ref, alt)[::-1], row, number)
+        (chrom, pos, name, *trimmed(alt, ref), row, number)
         for chrom, pos, name, alts, ref, row, _ in rows.filter(several)
         .drop_nulls("other_allele")
         .rows()

@@ -1,6 +1,7 @@
 """Which of a panel's people to use."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,3 +103,7 @@ def _listed_samples(
         f"{path}: none of its samples is in {name}, whose IDs look like {listed(samples, 3)}.",
     )
     return rows, found
+
+
+def everyone(groups: Sequence[Group]) -> IntArray:
+    return np.unique(np.concatenate([group.samples for group in groups]))

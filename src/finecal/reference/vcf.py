@@ -171,8 +171,7 @@ class UnindexedVcf(_Vcf, DosageFile):
 def _rows(record: Record) -> list[tuple[object, ...]]:
     site, ref = (record.CHROM, record.POS, record.ID), record.REF.upper()
     return [
-        (*site, *trimmed(ref, alt.upper())[::-1], 0, number)
-        for number, alt in enumerate(record.ALT, 1)
+        (*site, *trimmed(alt.upper(), ref), 0, number) for number, alt in enumerate(record.ALT, 1)
     ]
 
 

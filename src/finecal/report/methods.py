@@ -15,7 +15,7 @@ from finecal.report.findings import (
     some_signals,
 )
 from finecal.report.traits import how_reported
-from finecal.results.provenance import Record
+from finecal.results.provenance import Record, is_human
 
 # Each citation as the paragraph writes it, and its reference.
 _REFERENCES = {
@@ -275,7 +275,7 @@ def _outcome(record: Record, found: Findings) -> Iterator[str]:
             f"Around {some(found.unresolved)}, too few variants were available to fine-map: "
             "those sets assume that the cause is among them, and may well miss it."
         )
-    if any(file.get("species") == "other" for file in record["sumstats"]):
+    if not is_human(record):
         yield "The sets assume that the causal variant is among the candidates."
 
 

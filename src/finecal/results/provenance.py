@@ -34,6 +34,11 @@ def provenance(options: RunOptions, files: Sequence[Path]) -> Record:
     }
 
 
+def is_human(record: Record) -> bool:
+    """A record of format 1 names no species, and is human."""
+    return all(file.get("species") != "other" for file in record["sumstats"])
+
+
 def fingerprint(facts: object, files: Sequence[Path], batches: Iterable[pl.DataFrame]) -> str:
     """Equal only for the same facts, the same rows, and untouched files."""
     stats = [path.stat() for path in files if path.is_file()]

@@ -15,6 +15,7 @@ _LOCUS_CELLS = (200, 50)
 _GENOME_CELLS = (700, 400)
 _Z_PER_CELL = 0.1
 _QQ_POINTS = 600
+_MEDIAN_CHI2 = 0.454936  # with one degree of freedom
 _ROWS_AT_ONCE = 2**20
 
 
@@ -78,4 +79,4 @@ def qq_points(size: FloatArray) -> tuple[pl.DataFrame, float]:
         "expected": -np.log10((ranks - 0.5) / len(size)),
         "observed": neglog10p_of(ordered[ranks - 1].astype(np.float64)),
     }
-    return pl.DataFrame(points), float(ordered[len(size) // 2]) ** 2 / 0.454936
+    return pl.DataFrame(points), float(ordered[len(size) // 2]) ** 2 / _MEDIAN_CHI2

@@ -11,7 +11,7 @@ import polars as pl
 from finecal.alleles import trim_alleles
 from finecal.arrays import BoolArray, FloatArray
 from finecal.io.frames import as_text, by_distinct
-from finecal.normal import neglog10p_of
+from finecal.normal import SIGNIFICANT_Z, neglog10p_of
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.complete import first_known, minor_frequency
 from finecal.sumstats.formats import CANONICAL
@@ -19,7 +19,7 @@ from finecal.sumstats.layout import P_VALUES
 from finecal.sumstats.piece import Piece
 from finecal.sumstats.samples import describe_rows, precision
 from finecal.sumstats.statistics import own_z
-from finecal.sumstats.strongest import SIGNIFICANT_Z, Strongest, strongest_rows
+from finecal.sumstats.strongest import Strongest, strongest_rows
 from finecal.sumstats.variants import read_variants
 
 COLUMNS = (

@@ -29,6 +29,19 @@ def effective_n(rows: pl.DataFrame) -> FloatArray:
     return first_known(rows["n_effective"].to_numpy(), n) if "n_effective" in rows else n
 
 
+def in_fixed_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """By position, and within one in an order that neither row order nor allele order changes."""
+    alleles = ("effect_allele", "other_allele")
+    return rows.sort(
+        "pos", pl.min_horizontal(alleles), pl.max_horizontal(alleles), "id", "neglog10p"
+    )
+
+
+def short_name() -> pl.Expr:
+    """What a message calls a row: its ID, or else its position."""
+    return pl.coalesce("id", pl.format("{}:{}", "chrom", "pos"))
+
+
 def first_known(first: FloatArray, second: FloatArray) -> FloatArray:
     return np.where(np.isnan(first), second, first)
 

@@ -18,6 +18,7 @@ from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
 from finecal.regions import HUMAN, Species
 from finecal.sumstats.canonical import LOW_CONFIDENCE, TEXT_KEYS, Batch, canonical
+from finecal.sumstats.complete import short_name
 from finecal.sumstats.layout import Layout, header_score, recognise, several
 from finecal.sumstats.piece import Piece
 from finecal.sumstats.repeats import drop_repeats, fingerprints
@@ -273,7 +274,7 @@ def _remove_repeats(
     reading.left_out += Counter(counts)
 
     def problem(rows: pl.DataFrame) -> str:
-        name = pl.coalesce("id", pl.format("{}:{}", "chrom", "pos")).unique().sort()
+        name = short_name().unique().sort()
         names = listed(rows.select(name).to_series())
         return f"{reading.name}: listed more than once, with different statistics: {names}."
 

@@ -9,14 +9,14 @@ import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import Notes, counted, listed, naming
-from finecal.normal import critical_z, neglog10p_of, z_of
+from finecal.normal import SIGNIFICANT_Z, neglog10p_of, z_of
 from finecal.options.checks import stop_unless_trusted
 from finecal.regions import RegionSet
+from finecal.sumstats.complete import short_name
 from finecal.sumstats.layout import P_VALUES, Layout
 from finecal.sumstats.statistics import is_usual_floor
 from finecal.sumstats.store import Store
 
-SIGNIFICANT_Z = critical_z(5e-8)
 # This many rows below the strongest show how closely the file's statistics usually agree.
 _RUNNERS_UP = 20
 # A gap is unusual at this many times theirs, and beyond this share of z.
@@ -163,7 +163,7 @@ def _require_none_lost(
         has_effect = {"beta", "odds_ratio"} & set(layout.columns)
         real |= lost["neglog10p"].is_infinite() & ((lost["beta"] != 0) if has_effect else True)
     if len(lost := lost.filter(real)):
-        names = lost.select(pl.coalesce("id", pl.format("{}:{}", "chrom", "pos"))).drop_nulls()
+        names = lost.select(short_name()).drop_nulls()
         such_as = f" ({listed(names.to_series(), 3)})" if len(names) else ""
         stop_unless_trusted(
             "strongest_rows", trust,

@@ -14,7 +14,7 @@ from finecal.normal import neglog10p_of
 from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
 from finecal.sumstats.canonical import Batch, canonical
-from finecal.sumstats.complete import with_effects
+from finecal.sumstats.complete import in_fixed_order, with_effects
 from finecal.sumstats.reader import Opened
 from finecal.sumstats.repeats import drop_repeats, fingerprints
 from finecal.sumstats.store import Store
@@ -55,14 +55,15 @@ def tidy(rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     left_out = Counter[str]()
     if not (np.diff(rows["pos"].to_numpy()) > 0).all():
         alleles = ["effect_allele", "other_allele"]
-        order = "pos", pl.min_horizontal(alleles), pl.max_horizontal(alleles), "id", "neglog10p"
-        count, rows = len(rows), rows.sort(order)
+        count, rows = len(rows), in_fixed_order(rows)
         # The eQTL Catalogue repeats a row for each of a variant's rsIDs.
         rows = rows.filter(
             ~pl.all_horizontal(*_same("pos", *alleles, "z"), pl.col(alleles[1]).is_not_null())
         )
         left_out["repeated variant"] = count - len(rows)
-        sites = rows.select("pos", order[1].alias("first"), order[2].alias("second"))
+        sites = rows.select(
+            "pos", first=pl.min_horizontal(alleles), second=pl.max_horizontal(alleles)
+        )
         if sites.select(pl.all_horizontal(_same(*sites.columns)).any()).item():
             store = Store(threads=1)
             store.add(rows)

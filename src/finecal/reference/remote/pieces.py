@@ -99,7 +99,7 @@ def parse(texts: Iterable[bytes], region: Region, people: int) -> pl.DataFrame:
                 name = None if record[2] == b"." else record[2].decode()
                 ref, alts = record[3].decode().upper(), record[4].decode().upper()
                 for number, alt in enumerate(alts.split(","), 1):
-                    rows.append((pos, name, *trimmed(ref, alt)[::-1], number))
+                    rows.append((pos, name, *trimmed(alt, ref), number))
                     cells.append((record.end(), at - 1, number))
         calls.append(np.empty((len(cells), width), dtype=np.uint8))
         if cells and not _pack(np.frombuffer(text, np.uint8), np.array(cells), people, calls[-1]):

@@ -15,7 +15,7 @@ from finecal.errors import InputError, Notes, counted, require
 from finecal.ld import LD
 from finecal.ld.calls import Packed
 from finecal.options.panel import PanelOptions
-from finecal.reference.genotypes import everyone, ld_of_groups
+from finecal.reference.genotypes import ld_of_groups
 from finecal.reference.remote import pieces, tabix
 from finecal.reference.remote.cache import (
     Downloads,
@@ -28,7 +28,7 @@ from finecal.reference.remote.cache import (
 from finecal.reference.remote.named import Named
 from finecal.reference.remote.rsids import SITE
 from finecal.reference.remote.transfer import cut_short
-from finecal.reference.samples import Group, choose_samples
+from finecal.reference.samples import Group, choose_samples, everyone
 from finecal.reference.source import VARIANTS, nothing
 from finecal.reference.windows import WINDOW, WINDOWS, fixed_sample, window
 from finecal.regions import Region, RegionSet

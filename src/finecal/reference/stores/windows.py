@@ -28,7 +28,7 @@ _LEAST_OVERLAP, _OVERLAP = 500_000, 1_000_000
 _BRIDGE, _RIDGE = 500, 0.01
 
 
-class Shelf(Protocol):
+class WindowFiles(Protocol):
     """Where the windows are."""
 
     def chroms(self) -> Iterable[str]: ...
@@ -74,7 +74,7 @@ def windows_for(region: Region, available: Iterable[Region]) -> list[Region]:
     """
     runs: list[list[Region]] = []
     for window in sorted(available, key=Region.order):
-        if window.chrom == region.chrom and _shared(window.start, window.end, region) >= 0:
+        if window.chrom == region.chrom and region.shared(window.start, window.end) >= 0:
             if not runs or runs[-1][-1].end - window.start < _LEAST_OVERLAP:
                 runs.append([window])
             elif window.end > runs[-1][-1].end:
@@ -84,7 +84,7 @@ def windows_for(region: Region, available: Iterable[Region]) -> list[Region]:
     middle = (region.start + region.end) // 2
     run = max(
         runs,
-        key=lambda r: (r[0].start <= middle <= r[-1].end, _shared(r[0].start, r[-1].end, region)),
+        key=lambda r: (r[0].start <= middle <= r[-1].end, region.shared(r[0].start, r[-1].end)),
     )
     start, end = max(region.start, run[0].start), min(region.end, run[-1].end)
     if whole := [window for window in run if window.start <= start and end <= window.end]:
@@ -98,10 +98,6 @@ def windows_for(region: Region, available: Iterable[Region]) -> list[Region]:
     return chosen
 
 
-def _shared(start: int, end: int, region: Region) -> int:
-    return min(end, region.end) - max(start, region.start)
-
-
 class Windows(Source):
     # Each window of the prior would cost a pass over a gigabyte.
     teaches_prior = False
@@ -109,22 +105,22 @@ class Windows(Source):
     def __init__(
         self,
         name: str,
-        shelf: Shelf,
+        stored: WindowFiles,
         samples: float,
         notes: Notes,
         species: Species = HUMAN,
         files: Sequence[Path] = (),
     ) -> None:
         self.name, self.files, self.samples = name, files, samples
-        self._shelf, self._notes = shelf, notes
+        self._stored, self._notes = stored, notes
         self._index = lru_cache(maxsize=8)(
-            lambda w: VariantIndex(read_list(shelf.variants(w), species))
+            lambda w: VariantIndex(read_list(stored.variants(w), species))
         )
         self._reader = lru_cache(maxsize=1)(self._open)  # It holds the last block that it read.
 
     def variants(self, chroms: set[str] | None = None) -> Iterator[pl.DataFrame]:
-        for chrom in self._shelf.chroms():
-            windows, done = sorted(self._shelf.windows(chrom), key=Region.order), 0
+        for chrom in self._stored.chroms():
+            windows, done = sorted(self._stored.windows(chrom), key=Region.order), 0
             for window, after in zip(windows, [*windows[1:], None], strict=False):
                 needed = not after or after.start > done + 1 or after.end < window.end
                 if needed and (chroms is None or chrom in chroms):
@@ -134,8 +130,8 @@ class Windows(Source):
     def informed(self, loci: Iterable[pl.DataFrame]) -> "Windows":
         lacking = []
         for rows in filter(len, loci):
-            span = Region(rows["chrom"][0], rows["pos"][0], rows["pos"][-1])
-            windows = windows_for(span, self._shelf.windows(span.chrom))
+            span = Region.spanning(rows)
+            windows = windows_for(span, self._stored.windows(span.chrom))
             if not windows or windows[0].start > span.start or windows[-1].end < span.end:
                 lacking.append(span)
         if lacking:
@@ -174,7 +170,7 @@ class Windows(Source):
     ) -> list[tuple[Region, pl.DataFrame, pl.DataFrame]]:
         """Each window, with the variants that it shares with the one before, and the others."""
         parts, done = [], region.start - 1
-        for window in windows_for(region, self._shelf.windows(region.chrom)):
+        for window in windows_for(region, self._stored.windows(region.chrom)):
             variants = self._index(window).within(region, positions)
             shared = int((variants["pos"] <= done).sum())
             parts.append((window, variants[:shared], variants[shared:]))
@@ -182,11 +178,11 @@ class Windows(Source):
         return parts
 
     def _open(self, window: Region) -> Reader:
-        path = self._shelf.matrix(window)
+        path = self._stored.matrix(window)
         cells, count = open_numpy(path), len(self._index(window))
         require(
             len(cells) == count,
-            f"{path}: it has {len(cells):,} rows, but {self._shelf.variants(window)} lists "
+            f"{path}: it has {len(cells):,} rows, but {self._stored.variants(window)} lists "
             f"{count:,} variants.",
         )
         return Reader(str(path), cells, self.samples, self._notes)
