@@ -6,7 +6,8 @@ A message names a parameter as Python writes it, in backticks. The command respe
 import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 log = logging.getLogger("finecal")
@@ -33,6 +34,19 @@ class Notes(list[str]):
         if message not in self:
             self.append(message)
             log.warning(message)
+
+
+@contextmanager
+def refusing(
+    problem: Callable[[Exception], InputError], *failures: type[Exception]
+) -> Iterator[None]:
+    """Turn a library's failure to read a file into a message. One of finecal's own passes."""
+    try:
+        yield
+    except InputError:
+        raise
+    except failures as error:
+        raise problem(error) from None
 
 
 def require(condition: object, message: str) -> None:

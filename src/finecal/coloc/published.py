@@ -18,7 +18,7 @@ import polars as pl
 from finecal.arrays import FloatArray
 from finecal.coloc.evidence import VARIANT, Evidence, Place, Side, Signal, variant_name
 from finecal.errors import InputError, Notes, listed, require
-from finecal.io.files import writing
+from finecal.io.files import writing_scratch
 from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct, plain_name
 from finecal.parallel import in_order
 from finecal.regions import Region, Species
@@ -90,7 +90,7 @@ def read_published(
         if near:
             far = [text for text in rows["region"].unique() if _is_far(text, species, near)]
             rows = rows.filter(~pl.col("region").is_in(far))
-        with writing(f"The temporary folder {scratch} (set TMPDIR to move it)"):
+        with writing_scratch():
             path = scratch / f"{task[0]}.parquet"
             rows.write_parquet(path, compression="lz4", row_group_size=_ROWS_PER_GROUP)
         ends = {"start": pl.col("pos").min(), "end": pl.col("pos").max()}

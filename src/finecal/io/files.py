@@ -3,9 +3,10 @@
 import io
 import os
 import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -167,6 +168,11 @@ def writing(name: PathLike) -> Iterator[None]:
             f"{name}: it cannot be written ({error.strerror or error}). "
             "Earlier results are as they were."
         ) from None
+
+
+def writing_scratch() -> AbstractContextManager[None]:
+    """The same for temporary files."""
+    return writing(f"The temporary folder {tempfile.gettempdir()} (set TMPDIR to move it)")
 
 
 @contextmanager

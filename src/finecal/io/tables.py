@@ -15,7 +15,8 @@ from finecal.io.files import Input, PathLike, replacing, writing
 # A spreadsheet runs text that starts like this. Directions such as +-? can run nothing.
 _FORMULA = r"^'*\s*(?:[=@]|[+\-].*[^+\-?0])"
 _ROWS_AT_ONCE = 100_000
-_COMPRESSIONS = {".gz": "gz", ".zst": "zst", ".bz2": "bz2", ".xz": "xz"}
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
+COMPRESSIONS = {".gz": "gz", ".zst": "zst", ".bz2": "bz2", ".xz": "xz"}
 
 
 def write_tsv(
@@ -101,18 +102,23 @@ def write_table(batches: Iterable[pl.DataFrame], path: PathLike, *, missing: str
             pl.concat(batches).write_parquet(content)
             file.write(content.getbuffer())
             return
-        with _compressed(file, _COMPRESSIONS.get(suffix)) as stream:
+        with _compressed(file, COMPRESSIONS.get(suffix)) as stream:
             for number, batch in enumerate(batches):
                 write_tsv(batch, stream, header=number == 0, missing=missing)
 
 
+def is_stream(path: PathLike) -> bool:
+    """Whether it is standard output, a pipe or a device, which cannot be replaced as a file is."""
+    return str(path) in _STANDARD_OUTPUT or (Path(path).exists() and not Path(path).is_file())
+
+
 @contextmanager
 def _opened(path: PathLike) -> Iterator[IO[bytes]]:
-    if str(path) in ("-", "/dev/stdout"):
+    if str(path) in _STANDARD_OUTPUT:
         with writing("Standard output"):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-    elif Path(path).exists() and not Path(path).is_file():  # A pipe or a device.
+    elif is_stream(path):
         with writing(path), Path(path).open("wb") as file:
             yield file
     else:

@@ -17,8 +17,9 @@ from finecal.io.tables import check_output, write_table
 from finecal.options.coloc import COLOC_GROUPS, ColocOptions
 from finecal.options.declare import as_list, declared_in, require_known, takes
 from finecal.parallel import one_blas_thread, thread_count
-from finecal.pipeline.context import Context, Progress, no_progress
+from finecal.pipeline.context import Context
 from finecal.pipeline.sides import Sides, open_sides
+from finecal.progress import Progress, no_progress
 from finecal.report.coloc_page import is_coloc_page, page_beside, render_coloc_page
 
 

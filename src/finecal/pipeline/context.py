@@ -1,15 +1,9 @@
 """How a run is carried out, as against what it is asked: none of this changes its tables."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from finecal.errors import Notes
-
-Progress = Callable[[str, int, int | None], None]
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
+from finecal.progress import Progress, no_progress
 
 
 @dataclass(frozen=True, slots=True, eq=False)

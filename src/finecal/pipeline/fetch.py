@@ -15,12 +15,13 @@ from finecal.options.panel import PanelOptions
 from finecal.options.reading import ReadOptions
 from finecal.options.run import RunOptions
 from finecal.parallel import one_blas_thread, thread_count
-from finecal.pipeline.context import Context, Progress, no_progress
+from finecal.pipeline.context import Context
 from finecal.pipeline.gwas import read_gwas
 from finecal.pipeline.inputs import given_regions, open_inputs
 from finecal.pipeline.loci import find_loci
 from finecal.pipeline.references import build_for_genes, fetch_panels, fetch_regions
 from finecal.pipeline.survey import survey_file
+from finecal.progress import Progress, no_progress
 from finecal.reference.panel import Panel
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.ensembl import ensembl_chain, ensembl_genes

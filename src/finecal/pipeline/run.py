@@ -10,7 +10,7 @@ from finecal.options.declare import as_list, takes
 from finecal.options.run import RUN_GROUPS, RunOptions
 from finecal.parallel import one_blas_thread, thread_count
 from finecal.pipeline.assembly import assemble, describe_run, fingerprint_of
-from finecal.pipeline.context import Context, Progress, no_progress
+from finecal.pipeline.context import Context
 from finecal.pipeline.estimates import estimate
 from finecal.pipeline.fitting import fit_loci
 from finecal.pipeline.gwas import Gwas, read_gwas
@@ -20,6 +20,7 @@ from finecal.pipeline.references import line_up
 from finecal.pipeline.result import Result
 from finecal.pipeline.scene import Scene
 from finecal.pipeline.survey import survey_file
+from finecal.progress import Progress, no_progress
 from finecal.results.contents import file_names
 from finecal.results.folder import Folder
 

@@ -4,7 +4,7 @@ import glob
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from copy import copy
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ import polars as pl
 
 from finecal.alleles import trimmed
 from finecal.arrays import FloatArray, IntArray
-from finecal.errors import InputError, require
+from finecal.errors import InputError, refusing, require
 from finecal.io.files import Input, open_binary
 from finecal.reference.genotype_file import DosageFile, variants_of
 from finecal.reference.source import VariantIndex
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _RECORDS_PER_BATCH = 200_000
 _MAGIC = slice(16, 20)
+_FAILURES = (ValueError, IndexError, OSError, RuntimeError, OverflowError, sqlite3.Error)
 
 
 def bgen_companions(path: Path) -> list[Path]:
@@ -119,21 +120,11 @@ class BgenFile(DosageFile):
         )
         return [name for (name,) in names]
 
-    @contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (
-            ValueError,
-            IndexError,
-            OSError,
-            RuntimeError,
-            OverflowError,
-            sqlite3.Error,
-        ) as error:
-            raise InputError(f"{self.name}: it is truncated or damaged ({error}).") from None
+    def _failures(self) -> AbstractContextManager[None]:
+        return refusing(
+            lambda error: InputError(f"{self.name}: it is truncated or damaged ({error})."),
+            *_FAILURES,
+        )
 
 
 def _sample_ids(path: Path) -> list[str]:

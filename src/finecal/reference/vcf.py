@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -16,8 +16,8 @@ import polars as pl
 
 from finecal.alleles import trimmed
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.errors import InputError, require
-from finecal.io.files import Input, require_whole_bgzip, truncated, writing
+from finecal.errors import InputError, refusing, require
+from finecal.io.files import Input, require_whole_bgzip, truncated, writing_scratch
 from finecal.jit import kernel
 from finecal.reference.genotype_file import DosageFile, GenotypeFile, require_fits, variants_of
 from finecal.reference.source import VARIANTS, VariantIndex
@@ -67,16 +67,10 @@ class _Vcf(GenotypeFile):
     def _names(self, samples: IntArray) -> list[str] | None:
         return None if len(samples) == len(self.samples) else [self.samples[i] for i in samples]
 
-    @contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # cyvcf2 raises the base class.
-            raise InputError(
-                f"{self.name}: it is damaged, truncated or not a VCF ({error})."
-            ) from None
+    def _failures(self) -> AbstractContextManager[None]:
+        problem = f"{self.name}: it is damaged, truncated or not a VCF"
+        # cyvcf2 raises the base class.
+        return refusing(lambda error: InputError(f"{problem} ({error})."), Exception)
 
     def _frame(self, rows: list[tuple[object, ...]]) -> pl.DataFrame:
         return variants_of(rows, self._species)
@@ -147,7 +141,7 @@ class UnindexedVcf(_Vcf, DosageFile):
             raise truncated(self.name)
         self._samples, rows = samples, []
         with (
-            writing(f"The temporary folder {tempfile.gettempdir()}"),
+            writing_scratch(),
             tempfile.TemporaryFile() as file,
         ):
             with self._failures():

@@ -12,6 +12,7 @@ from finecal.coloc.evidence import Side
 from finecal.coloc.hypotheses import BANDS, CAUSAL, SharingPrior
 from finecal.errors import require
 from finecal.finemap.flags import FLAGS
+from finecal.io.tables import COMPRESSIONS, is_stream
 from finecal.reference.chain import Chain
 from finecal.report.document import packed, render_document
 from finecal.report.figure import Spec
@@ -26,10 +27,10 @@ _HEAD = 2**16
 
 def page_beside(table: Path) -> Path | None:
     """Where the page goes, for a table that is written to a file."""
-    if str(table) in ("-", "/dev/stdout") or (table.exists() and not table.is_file()):
+    if is_stream(table):
         return None
     require(table.suffix.lower() != ".html", f"{table}: `out` names the table, such as pairs.tsv.")
-    compressed = table.suffix in (".gz", ".zst", ".bz2", ".xz")
+    compressed = table.suffix in COMPRESSIONS
     return (table.with_suffix("") if compressed else table).with_suffix(".html")
 
 

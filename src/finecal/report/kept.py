@@ -29,6 +29,7 @@ class KeptTemplates(jinja2.BytecodeCache):
 
 
 def _path(name: str) -> Path:
+    """Never under FINECAL_CACHE, which a group may share: these files are code, and are run."""
     return platformdirs.user_cache_path("finecal") / "report" / name
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import IntArray
-from finecal.io.files import writing
+from finecal.io.files import writing_scratch
 from finecal.io.frames import only_value
 from finecal.parallel import in_order
 from finecal.regions import RegionSet
@@ -173,7 +173,7 @@ class Store:
 
     def _spill(self, rows: pl.DataFrame) -> tuple[IO[bytes], int, int]:
         # Each thread has a nameless file, which the system frees even if the run is killed.
-        with writing(f"The temporary folder {tempfile.gettempdir()} (set TMPDIR to move it)"):
+        with writing_scratch():
             thread = threading.get_ident()
             if thread not in self._files:
                 self._files[thread] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115

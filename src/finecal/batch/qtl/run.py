@@ -21,11 +21,12 @@ from finecal.options.names import reference_named
 from finecal.options.qtl import QTL_GROUPS, QtlOptions
 from finecal.options.run import RunOptions
 from finecal.parallel import one_blas_thread, thread_count
-from finecal.pipeline.context import Context, Progress, no_progress
+from finecal.pipeline.context import Context
 from finecal.pipeline.inputs import Inputs, for_species, open_inputs
 from finecal.pipeline.references import build_for_genes
 from finecal.pipeline.result import Result, load
 from finecal.pipeline.tabulation import Tables
+from finecal.progress import Progress, no_progress
 from finecal.reference.genes import genes_in, with_nearest_genes
 from finecal.reference.remote.ensembl import ensembl_genes
 from finecal.regions import RegionSet

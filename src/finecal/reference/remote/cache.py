@@ -17,6 +17,7 @@ import platformdirs
 from finecal.errors import InputError, log, require
 from finecal.io.files import replacing
 from finecal.parallel import in_order
+from finecal.progress import Progress, no_progress
 from finecal.reference.remote import transfer
 
 MOST_BYTES = 20 * 10**9
@@ -24,8 +25,6 @@ MOST_BYTES = 20 * 10**9
 _CONNECTIONS = 4
 # A partial file that has not grown for this long belongs to a run that was killed.
 _ABANDONED_SECONDS = 3600
-
-Progress = Callable[[str, int, int | None], None]
 
 
 def cache_folder() -> Path:
@@ -64,7 +63,7 @@ class RemoteFile:
 class Downloads:
     """All that one run fetches."""
 
-    def __init__(self, progress: Progress | None = None, *, limited: bool = True) -> None:
+    def __init__(self, progress: Progress = no_progress, *, limited: bool = True) -> None:
         self._progress, self._limited = progress, limited
         self._announced = self._arrived = 0
         self._lock = threading.Lock()
@@ -110,9 +109,7 @@ class Downloads:
         for chunk in transfer.stream(url, span):
             with self._lock:
                 self._arrived += len(chunk)
-                if self._progress:
-                    total = max(self._announced, self._arrived)
-                    self._progress("Downloading", self._arrived, total)
+                self._progress("Downloading", self._arrived, max(self._announced, self._arrived))
             yield chunk
 
     def _whole(self, file: RemoteFile) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import IntArray
-from finecal.errors import InputError, Notes, counted, require
+from finecal.errors import InputError, Notes, counted, refusing, require
 from finecal.ld import LD
 from finecal.ld.calls import Packed
 from finecal.options.panel import PanelOptions
@@ -126,12 +126,8 @@ class ThousandGenomes(Named):
                 span = index.span(gap.start, gap.end)
                 past_the_end = span[0] == index.marks[-1]
                 texts = () if past_the_end else tabix.lines_from(self.downloads, url, *span)
-                try:
+                with refusing(lambda _: cut_short(url), ValueError):
                     variants = pieces.parse(texts, gap, people)
-                except InputError:
-                    raise
-                except ValueError:
-                    raise cut_short(url) from None
                 kept.keep(gap, variants)
 
     def _fetch_samples(self, chrom: str, index: tabix.Index) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finecal.arrays import FloatArray
-from finecal.errors import InputError, require
+from finecal.errors import InputError, refusing, require
 from finecal.io.files import open_binary, truncated
 from finecal.reference.stores.cells import Flat, require_size
 from finecal.regions import Species
@@ -37,23 +37,19 @@ def open_plink_binary(path: Path, variants: int) -> Flat:
 
 def open_bcor(path: Path, species: Species) -> tuple[Flat, pl.DataFrame, int]:
     """The correlations, the variants and the number of people."""
-    with open_binary(path) as file:
-        try:
-            version, _, people, count, code, start = _BCOR_HEADER.unpack(
-                file.read(_BCOR_HEADER.size)
-            )
-            require(
-                version == b"bcor1.1" and code < len(_BCOR_NUMBERS),
-                f"{path}: only version 1.1 of .bcor is read, which LDstore 2 writes.",
-            )
-            require_size(path, count)
-            rows = [_bcor_variant(file) for _ in range(count)]
-            pairs = (count * (count - 1) // 2,)
-            numbers = np.memmap(path, _BCOR_NUMBERS[code], "r", start, pairs)
-        except InputError:
-            raise
-        except (struct.error, ValueError, OverflowError):
-            raise truncated(path) from None
+    with (
+        open_binary(path) as file,
+        refusing(lambda _: truncated(path), struct.error, ValueError, OverflowError),
+    ):
+        version, _, people, count, code, start = _BCOR_HEADER.unpack(file.read(_BCOR_HEADER.size))
+        require(
+            version == b"bcor1.1" and code < len(_BCOR_NUMBERS),
+            f"{path}: only version 1.1 of .bcor is read, which LDstore 2 writes.",
+        )
+        require_size(path, count)
+        rows = [_bcor_variant(file) for _ in range(count)]
+        pairs = (count * (count - 1) // 2,)
+        numbers = np.memmap(path, _BCOR_NUMBERS[code], "r", start, pairs)
     names = ["id", "pos", "chrom", "other_allele", "effect_allele"]
     variants = pl.DataFrame(rows, names, orient="row")
     variants = variants.with_columns(

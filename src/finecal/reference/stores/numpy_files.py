@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from finecal.arrays import FloatArray, IntArray
-from finecal.errors import InputError, require
+from finecal.errors import InputError, refusing, require
 from finecal.jit import kernel
 from finecal.reference.stores.cells import Cells, Flat, require_size
 
@@ -103,11 +103,8 @@ def _scatter(
     return True
 
 
-@contextmanager
-def _failures(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, KeyError, EOFError, OSError, BadZipFile, zlib.error):
-        raise InputError(f"{path}: this NumPy file is damaged, truncated or pickled.") from None
+def _failures(path: Path) -> AbstractContextManager[None]:
+    problem = InputError(f"{path}: this NumPy file is damaged, truncated or pickled.")
+    return refusing(
+        lambda _: problem, ValueError, KeyError, EOFError, OSError, BadZipFile, zlib.error
+    )

@@ -12,7 +12,7 @@ import polars as pl
 from finecal.arrays import FloatArray
 from finecal.errors import require
 from finecal.io.delimited import TextTable
-from finecal.io.files import Input, writing
+from finecal.io.files import Input, writing_scratch
 from finecal.io.frames import MISSING, as_numbers
 from finecal.reference.stores.cells import MOST_VARIANTS, Flat, require_size
 
@@ -25,7 +25,7 @@ def open_text(path: Path) -> tuple[Flat, list[str]]:
     """The numbers, and the names of the rows if they have any."""
     names: list[str] = []
     is_triangle = bool(_TRIANGLE.match(next(Input(path).blocks(), b"")))
-    with writing(f"The temporary folder {tempfile.gettempdir()}"), tempfile.TemporaryFile() as file:
+    with writing_scratch(), tempfile.TemporaryFile() as file:
         for numbers in _triangle(path) if is_triangle else _square(path, names):
             file.write(numbers.astype(np.float32).tobytes())
         file.flush()
