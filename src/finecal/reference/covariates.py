@@ -47,7 +47,7 @@ def read_covariates(path: PathLike, samples: Sequence[str]) -> Covariates:
     text = TextTable(path, score, most_columns=_MOST_PEOPLE)
     table, name = text.read(), text.name
     table = table[[column.name for column in table if column.count()]]
-    require(table.width > 1, f"{name}: it holds no covariates.")
+    require(len(table) and table.width > 1, f"{name}: it holds no covariates.")
     matches = [len(known.intersection(column)) for column in table[:, :2]]
     if len(known.intersection(table.columns)) > max(matches):
         people = table.columns[table.columns[0] not in known :]

@@ -162,6 +162,7 @@ def test_ld_is_the_partial_correlation_in_the_people_with_covariates(genes, layo
         ("ID p0 p1 p2 p3 p4 p5\nage 1 2 old 4 5 6", "not a number"),
         ("IID age\np0 1\np1 2\np2 2\np3 1\np1 5", "more than once"),
         ("ID p0 p1 p2 p3\nage 1 2 3 5", "leave nothing"),
+        ("ID p0 p1 p2 p3 p4 p5\n", "no covariates"),
     ],
 )
 def test_bad_covariates_are_refused(genes, text, words, tmp_path):
