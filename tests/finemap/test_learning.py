@@ -19,7 +19,7 @@ def learned(locus, causes, sd, inflation):
             z=z, se=ones, weights=ones, heterozygosity=0.4 * ones, positions=np.arange(400),
             megabases=1, studies=[study_of(z, ld)],
         )  # fmt: skip
-        examples.append(Example.of(prepare(window, 1.0, "impute"), None, selected=False))
+        examples.append(Example.of(prepare(window, Prior(), "impute"), None, selected=False))
     return learn(examples, np.full(100, 10.0), Prior(), threads=1)
 
 

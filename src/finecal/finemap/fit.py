@@ -45,7 +45,7 @@ def prior_for(options: ModelOptions) -> Prior:
 
 def fine_map(locus: Locus, prior: Prior, options: ModelOptions, rng: np.random.Generator) -> Fit:
     has_ld = any(study.usable.any() for study in locus.studies) and not locus.mismatch
-    prepared = prepare(locus, prior.inflation, options.uneven) if has_ld else None
+    prepared = prepare(locus, prior, options.uneven) if has_ld else None
     mismatch = too_erratic(prepared.observed.error) if prepared else locus.mismatch
     if mismatch or not (prepared and (locus.weights * prepared.observed.usable).any()):
         alone = _without_ld(locus, np.isfinite(locus.z), options)

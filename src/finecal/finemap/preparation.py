@@ -16,6 +16,7 @@ from finecal.finemap.candidates.proxies import MOST_PROXIES, predict
 from finecal.finemap.candidates.shares import rescaling
 from finecal.finemap.candidates.study import Observed, Study, with_ld
 from finecal.finemap.locus import Excluded, Locus
+from finecal.finemap.model.prior import Prior
 from finecal.finemap.model.sampler_kernel import Noise
 from finecal.finemap.model.stepwise import ENTRY, Regression
 from finecal.finemap.sampling import systematic_sample
@@ -92,9 +93,12 @@ class Prepared:
         return self.observed.usable | self.off_panel
 
 
-def prepare(locus: Locus, inflation: float, uneven: str) -> Prepared:
-    scale = Scale(locus.curvature, inflation)
-    studies = [replace(study, z=scale.forward(study.z)) for study in locus.studies]
+def prepare(locus: Locus, prior: Prior, uneven: str) -> Prepared:
+    scale = Scale(locus.curvature, prior.inflation)
+    studies = [
+        replace(s, z=scale.forward(s.z), wild=prior.log_odds_of_wild(s.z, locus.heterozygosity))
+        for s in locus.studies
+    ]
     if not locus.one_signal:
         unsigned = (
             np.zeros((len(studies), len(locus.z)), bool)

@@ -105,7 +105,11 @@ def _judge(study: Study, rows: IntArray, prediction: Prediction) -> tuple[FloatA
     as_pair = fits.any(axis=1) & ~flipped
     best = r[:, 0] * (prediction.weights[:, 0] != 0)
     alone = _as_lone_cause(study, rows, best, partner[:, 0], 1 + _UNSEEN * chance * strength)
-    failed = np.maximum(np.minimum(as_proxy, as_cause), alone) > _CONTRADICTED
+    # In a file with many wild rows, one that nothing bears out needs less against it.
+    needed = (
+        _CONTRADICTED if study.wild is None else np.minimum(-2 * study.wild[rows], _CONTRADICTED)
+    )
+    failed = (np.minimum(as_proxy, as_cause) > _CONTRADICTED) | (alone > needed)
     return np.maximum(as_proxy, alone) * (failed & ~as_pair), flipped
 
 
@@ -114,17 +118,20 @@ def _as_lone_cause(
 ) -> FloatArray:
     """The χ² against being a cause, for a row that nothing else could cause and its proxy denies.
 
+    It is −∞ for any other row.
     With few copies in the panel, the error in r is far from normal. It is rather that of r² as a
     binomial share of those copies, and the true r² is taken to be whichever suits the row best.
     """
     z, size = study.whole_z[rows, None], np.abs(study.whole_z)
     reach = size * largest_r(study.heterozygosity, study.heterozygosity[rows, None])
     reach[np.arange(len(rows)), rows] = 0
-    judged = (size[rows] > reach.max(axis=1)) & (proxy * r * z[:, 0] < _DENIED * (r * z[:, 0]) ** 2)
-    seen = np.minimum(r * r, 1 - 1e-6)[:, None]
+    judged = (size[rows] > reach.max(axis=1)) & (
+        proxy * r * z[:, 0] <= _DENIED * (r * z[:, 0]) ** 2
+    )
+    seen = np.clip(r * r, 1e-9, 1 - 1e-6)[:, None]
     true = seen * _SHARES_OF_R2
     copies = study.heterozygosity[rows, None] / max(study.error, 1e-9)
     panel = 2 * copies * (rel_entr(seen, true) + rel_entr(1 - seen, 1 - true))
     miss = (proxy * np.sign(r))[:, None] - np.sqrt(true) * z
     variance = (1 - true + RIDGE) * spread + study.noise[rows, None]
-    return judged * (panel + miss**2 / variance).min(axis=1)
+    return np.where(judged, (panel + miss**2 / variance).min(axis=1) * (r != 0), -np.inf)

@@ -39,6 +39,8 @@ class Study:
     """1/n, if the LD errs as it would in a panel of n other people. 0 if it is the study's own."""
     maybe_imputed: BoolArray | bool = False
     """Where the share may be that of a poor imputation, and not a part of the sample."""
+    wild: FloatArray | None = None
+    """The log odds that each row is wild rather than a cause, before its proxies are looked at."""
 
     @cached_property
     def usable(self) -> BoolArray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from finecal.arrays import FloatArray, IntArray
-from finecal.finemap.model.prior import FREQUENCY_POWER, Prior
+from finecal.finemap.model.prior import Prior, frequency_scales
 from finecal.finemap.model.sampler_kernel import Noise, State, Target, state_of, sweep
 from finecal.finemap.preparation import Prepared
 
@@ -34,8 +34,7 @@ class Likelihood:
         """With `prior_sd`, a candidate's scale is its whole prior variance."""
         locus, core = prepared.locus, prepared.core
         if prior_sd is None:
-            powers = locus.heterozygosity**FREQUENCY_POWER
-            scales = powers[core] / powers.mean() * prepared.known
+            scales = frequency_scales(locus.heterozygosity)[core] * prepared.known
         else:
             scales = (prior_sd / completed_se(prepared)[core]) ** 2
         weights = locus.weights[core] / locus.weights.sum() / prepared.inclusion

@@ -60,11 +60,14 @@ class Coverage:
     def adjusted(self, pip: FloatArray, level: float) -> tuple[CredibleSet, bool]:
         """The adjusted set, and whether it falls short of the level.
 
-        It has `level` of the signal's mass, and more if it needs that to hold a cause so often.
-        If no set would, the signal may not be real, and nothing is gained by padding it.
+        It is the fewest of the signal's variants that hold a cause so often. If none would, the
+        signal may not be real. Nothing is gained by padding its set, which has `level` of its mass.
         """
         order = np.argsort(-pip, kind="stable")[: max(np.count_nonzero(pip), 1)]
         reached = self.held(order, np.arange(1, len(order) + 1)).mean(axis=0) >= level
-        before = float(pip[order[: reached.argmax()]].sum())
-        threshold = max(level * float(pip.sum()), before * (1 + 1e-9))
+        threshold = level * float(pip.sum())
+        if reached.any():
+            ahead = order[: reached.argmax() + 1]
+            low, high = float(pip[ahead[:-1]].sum()), float(pip[ahead].sum())
+            threshold = level if low < level < high else (low + high) / 2
         return self.judged(set_at(pip, threshold, _TIE)), not reached.any()

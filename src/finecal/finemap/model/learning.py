@@ -22,6 +22,8 @@ BUILT_IN_MEGABASES = 10.0
 """The built-in prior counts for this much genome: more than one region, and little of a GWAS."""
 # Inflation is measured in windows of about a hundred independent variants each.
 _FEWEST_WINDOWS = 10
+# A wild row is this far past twice its expected z. Fewer than so many may be a panel's mistakes.
+_SPIKE, _FEWEST_SPIKES = 4.0, 5
 # A panel that has under this share of a region's variants lies elsewhere.
 _LEAST_MATCHED = 0.25
 # The prior is learned with every example's R in memory, which this holds to 16 MB for each.
@@ -33,6 +35,8 @@ class Example:
     likelihood: Likelihood
     leverage: FloatArray
     """Each candidate's weight in measuring inflation. All 0 in a locus, which was selected."""
+    spikes: FloatArray
+    """The |z| of its wild rows."""
 
     @classmethod
     def of(cls, prepared: Prepared, prior_sd: float | None, *, selected: bool) -> "Example":
@@ -44,7 +48,8 @@ class Example:
             chance = prepared.observed.error * stands_for.sum()
             scores = np.square(r) @ stands_for.astype(np.float32) - stands_for + 1 - chance
             leverage = stands_for * prepared.observed.usable[prepared.core] / np.maximum(scores, 1)
-        return cls(Likelihood.of(prepared, prior_sd), leverage)
+        size, expected = np.abs(prepared.excluded.z), np.abs(prepared.excluded.expected)
+        return cls(Likelihood.of(prepared, prior_sd), leverage, size[size > 2 * expected + _SPIKE])
 
 
 def example_of(
@@ -54,7 +59,7 @@ def example_of(
     matched = np.any([study.usable for study in locus.studies], axis=0).sum()
     if matched <= _LEAST_MATCHED * variants or locus.one_signal or locus.mismatch:
         return None
-    prepared = prepare(locus, 1.0, options.uneven)
+    prepared = prepare(locus, Prior(), options.uneven)
     if len(prepared.core) > _MOST_CANDIDATES:
         return None
     return Example.of(prepared, options.prior_sd, selected=selected)
@@ -100,4 +105,11 @@ def learn(
         history.append(prior)
     late = history[_ROUNDS // 2 :]
     rates = np.mean([each.rates for each in late], axis=0)
-    return replace(prior, rates=rates, inflation=float(np.mean([p.inflation for p in late])))
+    inflation = float(np.mean([each.inflation for each in late]))
+    return replace(prior, rates=rates, inflation=inflation, spikes=_spikes(examples, stands_for))
+
+
+def _spikes(examples: Sequence[Example], stands_for: FloatArray) -> FloatArray:
+    rates = stands_for / (stands_for @ [example.likelihood.megabases for example in examples])
+    rows = [(z, rate) for each, rate in zip(examples, rates, strict=True) for z in each.spikes]
+    return np.array(rows) if len(rows) >= _FEWEST_SPIKES else np.empty((0, 2))
