@@ -21,7 +21,6 @@ from finecal.reference.source import VARIANTS
 from finecal.regions import Region, RegionSet, Species
 
 _BED_MAGIC = b"\x6c\x1b\x01"
-_BED_CODES = np.array([3, 2, 0], dtype=np.uint8)  # for 0, 1 and 2 copies of the first allele
 _BIM_COLUMNS = {"chrom": "1", "id": "2", "pos": "4", "effect_allele": "5", "other_allele": "6"}
 # A .pvar without a header is laid out as a .bim, and either may leave out the centimorgans.
 _SHORT_BIM_COLUMNS = _BIM_COLUMNS | {"pos": "3", "effect_allele": "4", "other_allele": "5"}
@@ -227,8 +226,9 @@ class PgenFile(_PlinkFile, DosageFile):
 
 def packed(genotypes: IntArray) -> IntArray:
     """Variants × samples counts of the effect allele, as the bytes of a .bed file."""
-    codes = _BED_CODES[np.pad(genotypes, ((0, 0), (0, -genotypes.shape[1] % 4)), constant_values=2)]
-    return codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
+    calls = Packed.of(genotypes.astype(np.float32, order="C"))
+    assert calls is not None
+    return calls.codes
 
 
 def write_bed(
