@@ -7,6 +7,9 @@ import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 
+VARIANT = ("chrom", "pos", "id", "effect_allele", "other_allele")
+"""The columns that say which variant a row is of, in every table."""
+
 # Alleles are compared by their hashes. The bases stand so that each is opposite its complement.
 _BASES = pl.Series(["A", "C", "G", "T"]).hash().to_numpy()
 _BASE_PAIRS = list(zip(_BASES, _BASES[::-1], strict=True))

@@ -58,7 +58,7 @@ class Species:
 
 
 HUMAN, ANY_SPECIES = Species(human=True), Species(human=False)
-chromosome, chromosomes = HUMAN.chromosome, HUMAN.chromosomes
+chromosome = HUMAN.chromosome
 
 
 def chromosome_order(name: str) -> tuple[int, int, str]:

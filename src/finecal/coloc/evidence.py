@@ -8,8 +8,6 @@ import polars as pl
 from finecal.arrays import FloatArray
 from finecal.regions import Region
 
-VARIANT = ("chrom", "pos", "id", "effect_allele", "other_allele")
-
 
 @dataclass(frozen=True, slots=True)
 class Place:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from finecal.alleles import Alignment
+from finecal.alleles import VARIANT, Alignment
 from finecal.arrays import FloatArray
 from finecal.coloc.builds import common_span, lifted, matched
-from finecal.coloc.evidence import VARIANT, Evidence, Place, Side
+from finecal.coloc.evidence import Evidence, Place, Side
 from finecal.coloc.hypotheses import (
     SharingPrior,
     Sums,

@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from finecal.alleles import VARIANT
 from finecal.arrays import FloatArray
-from finecal.coloc.evidence import VARIANT, Evidence, Place, Side, Signal, variant_name
+from finecal.coloc.evidence import Evidence, Place, Side, Signal, variant_name
 from finecal.errors import InputError, Notes, listed, require
 from finecal.io.files import writing_scratch
 from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct, plain_name

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from finecal.alleles import VARIANT
 from finecal.arrays import FloatArray
-from finecal.coloc.evidence import VARIANT, Evidence, Place, Side, Signal, variant_name
+from finecal.coloc.evidence import Evidence, Place, Side, Signal, variant_name
 from finecal.coloc.pairs import LOCI_AT_ONCE
 from finecal.coloc.published import EFFECTS, published_rows
 from finecal.errors import InputError, listed, log, require

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from finecal.alleles import VARIANT
 from finecal.arguments import checked
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.errors import InputError, Notes, listed, require
@@ -131,7 +132,7 @@ def read_haplotypes(
     alleles = np.ascontiguousarray(found[0].reshape(len(variants), -1).T, dtype=np.uint8)
     positions = variants["pos"].to_numpy()
     morgans = _map(genetic_map, span, positions) if genetic_map else positions * _MORGANS_PER_BASE
-    variants = variants.select("chrom", "pos", "id", "effect_allele", "other_allele")
+    variants = variants.select(VARIANT)
     return Haplotypes(str(path), variants, alleles, source.samples, found[1], morgans, panel)
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from finecal.alleles import Alignment, align
+from finecal.alleles import VARIANT, Alignment, align
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.ld import LD, from_block
 from finecal.reference.source import Source
 from finecal.regions import Region
 
-_COLUMNS = ("chrom", "pos", "id", "effect_allele", "other_allele", "eaf")
+_COLUMNS = (*VARIANT, "eaf")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

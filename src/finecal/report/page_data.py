@@ -4,6 +4,7 @@ import math
 
 import polars as pl
 
+from finecal.alleles import VARIANT
 from finecal.finemap.flags import FLAGS
 from finecal.report.document import packed, templates
 from finecal.report.figure import Spec
@@ -21,7 +22,6 @@ SIGNALS_IN_PART = 20
 # Beyond this many signals, each one's plots keep fewer of the variants that it does not list.
 _SIGNALS_IN_FULL = 100
 _FIGURES = 4  # significant ones
-_SITE = ["chrom", "pos", "id", "effect_allele", "other_allele"]
 
 
 def page_data(result: Contents, signals: pl.DataFrame) -> tuple[dict[str, Spec], dict[str, str]]:
@@ -64,7 +64,7 @@ def _lists(result: Contents, signals: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """What is searched and downloaded. The shortlist points to rows of `variants`."""
     adjusted = pl.col("signal").is_in(signals.filter("adjusted")["signal"].implode())
     variants = result.variants.with_columns(in_adjusted=pl.when(adjusted).then("in_adjusted"))
-    key = ["signal", *(name for name in _SITE if result.shortlist[name].count())]
+    key = ["signal", *(name for name in VARIANT if result.shortlist[name].count())]
     key += ["trait"] * ("trait" in variants)
     outside = result.shortlist.join(
         variants, on=key, how="anti", nulls_equal=True, maintain_order="left"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from finecal.alleles import trim_alleles
+from finecal.alleles import VARIANT, trim_alleles
 from finecal.arrays import BoolArray, FloatArray
 from finecal.io.frames import as_text, by_distinct
 from finecal.normal import SIGNIFICANT_Z, neglog10p_of
@@ -22,10 +22,7 @@ from finecal.sumstats.statistics import own_z
 from finecal.sumstats.strongest import Strongest, strongest_rows
 from finecal.sumstats.variants import read_variants
 
-COLUMNS = (
-    "chrom", "pos", "id", "effect_allele", "other_allele", "eaf",
-    "beta", "se", "z", "neglog10p", "n", "info",
-)  # fmt: skip
+COLUMNS = (*VARIANT, "eaf", "beta", "se", "z", "neglog10p", "n", "info")
 TEXT_KEYS = (
     "chrom", "id", "site", "effect_allele", "other_allele", "ref", "alt", "ref_alt",
     "frequency_allele", "direction", "sign", "trait", "test", "model", "failure", "low_confidence",

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri, stdtr
 
+from finecal.alleles import VARIANT
 from finecal.arrays import FloatArray
 from finecal.batch.qtl.shelf import Block, Shelf
 from finecal.errors import counted, naming, require
@@ -87,8 +88,7 @@ def screen_traits(
 
 def distinct(rows: pl.DataFrame) -> pl.DataFrame:
     """One row for each variant, in order of position."""
-    variant = ["chrom", "pos", "id", "effect_allele", "other_allele"]
-    return rows.unique(variant, keep="first", maintain_order=True).sort("pos", maintain_order=True)
+    return rows.unique(VARIANT, keep="first", maintain_order=True).sort("pos", maintain_order=True)
 
 
 def _evidence(rows: pl.DataFrame, shelf: Shelf) -> FloatArray:
