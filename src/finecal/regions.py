@@ -44,6 +44,11 @@ class Species:
     spellings: tuple[str, ...] = ()
     """The GWAS's own names, which other files may write in another letter case."""
 
+    @property
+    def name(self) -> str:
+        """As the option `species` spells it."""
+        return "human" if self.human else "other"
+
     def chromosome(self, name: str) -> str | None:
         if (tidy := _tidy(name)) is None:
             return None

@@ -10,18 +10,19 @@ import polars as pl
 
 from finecal.arguments import checked
 from finecal.arrays import IntArray
-from finecal.errors import InputError, Notes, counted, listed, naming, require
+from finecal.errors import InputError, Notes, listed, naming, require
 from finecal.io.files import Chunk, Input
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.declare import require_known, takes
 from finecal.options.reading import ReadOptions
 from finecal.parallel import in_order
 from finecal.regions import HUMAN, Species
-from finecal.sumstats.canonical import LOW_CONFIDENCE, TEXT_KEYS, Batch, canonical
+from finecal.sumstats.accounts import account_for, file_record, note_if_cut
+from finecal.sumstats.canonical import TEXT_KEYS, Batch, canonical
 from finecal.sumstats.complete import short_name
 from finecal.sumstats.layout import Layout, header_score, recognise, several
 from finecal.sumstats.piece import Piece
-from finecal.sumstats.repeats import drop_repeats, fingerprints
+from finecal.sumstats.repeats import FEW_CONFLICTS, MOST_CONFLICTS, drop_repeats, fingerprints
 from finecal.sumstats.sources import Source, open_source
 from finecal.sumstats.species import recognise_species
 from finecal.sumstats.ssf import zero_based_by
@@ -32,10 +33,6 @@ from finecal.sumstats.survey import Survey, survey_rows
 
 # EMMAX writes no header. Its older versions leave out the se.
 _HEADERLESS = {2: "SNP P", 3: "SNP BETA P", 4: "SNP BETA SE P"}
-# Editors often leave off the last line end. Programs, which write the longer files, do not.
-_MOST_TYPED_ROWS = 1000
-# With more than this share of rows in conflict, the file holds more than one analysis.
-_MOST_CONFLICTS, _FEW_CONFLICTS = 0.2, 10
 
 
 @dataclass(slots=True, eq=False)
@@ -54,15 +51,8 @@ class Reading:
         return self.survey.layout
 
     def record(self) -> dict[str, object]:
-        return {
-            "file": self.name,
-            "format": self.layout.format.name,
-            "species": "human" if self.species.human else "other",
-            "columns": self.layout.columns,
-            "rows": len(self.store) + self.left_out.total(),
-            "rows_used": len(self.store),
-            "rows_left_out": dict(self.left_out),
-        }
+        record = file_record(self.name, self.layout, len(self.store), self.left_out)
+        return record | {"species": self.species.name}
 
 
 @takes(ReadOptions)
@@ -172,8 +162,7 @@ def read(
         progress(file.bytes_read if file else 0)
     if not len(store):
         _refuse_empty(reading, list(traits), list(tests), options)
-    if file and file.ends_mid_line and len(store) > _MOST_TYPED_ROWS:
-        notes.add(f"{name}: its last line has no line end, so the file may have been cut short.")
+    note_if_cut(file, len(store), notes)
     mend_strongest(name, store, strongest, layout, options.trust, notes)
     found = recognise_species(name, store, options.species, layout.format.meaning_of_25, notes)
     reading.species = found.species
@@ -181,9 +170,7 @@ def read(
     for number in store.rename(found.renamed):
         prints[number] = fingerprints(store.rows(store.parts[number]), store.parts[number].light)
     _remove_repeats(reading, prints, options, notes)
-    require(len(store), f"{name}: no row is usable. Left out: {_reasons(reading)}")
-    if reading.left_out:
-        notes.add(f"{name}: {counted(len(store), 'row')} used. Left out: {_reasons(reading)}")
+    account_for(name, len(store), reading.left_out, notes)
     return reading
 
 
@@ -224,12 +211,6 @@ def _refuse_empty(
         raise InputError(
             f"{name}: it has no {lacking}. Choose from {listed(tests, 12)}, as in {example}."
         )
-
-
-def _reasons(reading: Reading) -> str:
-    counts = ", ".join(f"{count:,} ({reason})" for reason, count in reading.left_out.items())
-    way = ' To keep those of low confidence, pass `trust="low_confidence"`.'
-    return f"{counts}.{way if LOW_CONFIDENCE in reading.left_out else ''}"
 
 
 def _is_number(text: str) -> bool:
@@ -279,7 +260,7 @@ def _remove_repeats(
         return f"{reading.name}: listed more than once, with different statistics: {names}."
 
     differing = len(conflicts) + len(close)
-    if differing > max(_MOST_CONFLICTS * (len(reading.store) + len(gone)), _FEW_CONFLICTS):
+    if differing > max(MOST_CONFLICTS * (len(reading.store) + len(gone)), FEW_CONFLICTS):
         stop_unless_trusted(
             "repeats",
             options.trust,

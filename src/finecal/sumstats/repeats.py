@@ -7,6 +7,8 @@ from finecal.arrays import IntArray
 from finecal.sumstats.complete import z_size
 from finecal.sumstats.store import Store
 
+MOST_CONFLICTS, FEW_CONFLICTS = 0.2, 10
+"""With more than this share of rows in conflict, and this many, a file holds several analyses."""
 # Repeats whose z-scores differ by less than this share of their size say the same thing.
 _SAME_Z = 1e-3
 # Within this much z they are two measurements of one finding, as from two probes on an array.

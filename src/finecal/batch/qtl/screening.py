@@ -21,9 +21,7 @@ from finecal.results.folder import Checkpoints
 from finecal.results.provenance import Record
 from finecal.sumstats.complete import z_size
 from finecal.sumstats.layout import P_VALUES
-
-# With more than this share of rows in conflict, each trait's name stands for several analyses.
-_MOST_CONFLICTS = 0.2
+from finecal.sumstats.repeats import FEW_CONFLICTS, MOST_CONFLICTS
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,7 +57,7 @@ def screen_traits(
             left_out += repeats
             require(
                 repeats["conflicting repeats"]
-                <= max(_MOST_CONFLICTS * len(rows), min(len(rows), 10)),
+                <= max(MOST_CONFLICTS * len(rows), min(len(rows), FEW_CONFLICTS)),
                 f"{shelf.name}: {trait} has variants more than once, with different statistics. "
                 "It may stand for several tissues or isoforms. Name the column that tells them "
                 f"apart with {naming(trait='NAME')}, or give each its own run.",

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from finecal.batch.qtl.naming import Lookup
-from finecal.errors import InputError, counted, listed, naming, require
+from finecal.errors import InputError, listed, naming, require
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.reading import ReadOptions
 from finecal.pipeline.context import Context
@@ -16,6 +16,7 @@ from finecal.reference.source import Source
 from finecal.regions import Region, Species, chromosome_order
 from finecal.results.folder import Checkpoints
 from finecal.results.provenance import Record, size_of
+from finecal.sumstats.accounts import account_for, file_record, note_if_cut
 from finecal.sumstats.reader import Opened, open_table
 from finecal.sumstats.species import recognise_species
 from finecal.sumstats.store import Store
@@ -124,7 +125,7 @@ def shelve(
     found = recognise_species(name, ends, options.species, meaning, context.notes)
     index = index.with_columns(pl.col("chrom").replace(found.renamed))
     shelf = Shelf(name, parts, surveys[0], found.species, found.renamed, writer.lookup.gave_alleles)
-    files = [file | {"species": "human" if found.species.human else "other"} for file in files]
+    files = [file | {"species": found.species.name} for file in files]
     return Shelved(shelf, _blocks(index, panel.samples), files, writer.digest)
 
 
@@ -155,32 +156,21 @@ class _Writer:
             unremarkable += int((rows["neglog10p"] < _UNREMARKABLE).sum())
             self._keep(rows)
             self._context.progress("Reading", opened.file.bytes_read if opened.file else 0, size)
-        reasons = ", ".join(f"{count:,} ({reason})" for reason, count in left_out.items())
         require(used or left_out, f"{name}: it has a header, but no rows.")
         require(
             left_out["no position"] <= used,
             f"{name}: variants have no chromosome and position. Name those with "
             f"{naming(chrom='NAME', pos='NAME')}, or give `ld` the genotypes that have these IDs.",
         )
-        require(used, f"{name}: no row is usable. Left out: {reasons}.")
         if used >= _FEWEST_TO_JUDGE and unremarkable < _LEAST_UNREMARKABLE * used:
             stop_unless_trusted(
                 "top_hits", self._options.trust,
                 f"{name}: it seems to hold only the pairs with small p-values, so the false "
                 "discovery rate and the sets would be wrong. Use the file of all pairs.",
             )  # fmt: skip
-        if opened.file and opened.file.ends_mid_line and used > 1000:
-            notes.add(f"{name}: its last line has no line end, so it may have been cut short.")
-        if left_out:
-            notes.add(f"{name}: {counted(used, 'row')} used. Left out: {reasons}.")
-        return {
-            "file": name,
-            "format": layout.format.name,
-            "columns": layout.columns,
-            "rows": used + left_out.total(),
-            "rows_used": used,
-            "rows_left_out": dict(left_out),
-        }
+        note_if_cut(opened.file, used, notes)
+        account_for(name, used, left_out, notes)
+        return file_record(name, layout, used, left_out)
 
     def _keep(self, rows: pl.DataFrame) -> None:
         if rows.is_empty():
