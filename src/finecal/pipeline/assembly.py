@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from finecal.effects.correct import describe_default
-from finecal.errors import Notes, listed, naming
+from finecal.errors import Notes, naming
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
 from finecal.pipeline.estimates import Estimates
@@ -13,6 +13,7 @@ from finecal.pipeline.fitting import Fits
 from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.inputs import Inputs
 from finecal.pipeline.loci import Loci
+from finecal.pipeline.panel_fit import note_mismatches, typical_fit
 from finecal.pipeline.result import Result
 from finecal.pipeline.studies import studies_table
 from finecal.pipeline.survey import Survey
@@ -103,17 +104,12 @@ def _with_fits(
     described: Sequence[Record], fits: pl.DataFrame, panels: Sequence[Panel], notes: Notes
 ) -> list[Record]:
     """Each panel's record, with how it fitted the loci. The user is told where it did not."""
-    for (test,), loci in fits.drop_nulls("mismatch").group_by("mismatch", maintain_order=True):
-        places = listed(loci["locus"].unique(maintain_order=True))
-        notes.add(f"The LD panel cannot serve at {places}: {test}.")
+    note_mismatches(fits, "locus", "at", notes)
     records = []
     for record, panel in zip(described, dict.fromkeys(panels), strict=True):
         own = fits.filter(pl.col("study").is_in([k for k, p in enumerate(panels) if p is panel]))
-        in_sample, error = own.select(
-            pl.col("in_sample").mean() > 0.5, pl.col("error").median()
-        ).row(0)
-        worth = round(1 / error) if error else None
-        records.append(record | {"in_sample": bool(in_sample), "effective_samples": worth})
+        records.append(record | typical_fit(own))
+        worth = records[-1]["effective_samples"]
         if worth and worth < record["samples"] / 2:
             notes.add(
                 f"{record['file']} fits the study only as a panel of about {worth:,} people would. "

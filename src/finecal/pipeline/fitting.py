@@ -13,21 +13,14 @@ from finecal.errors import InputError, counted, described, log
 from finecal.finemap.fit import fine_map
 from finecal.finemap.model.prior import Prior
 from finecal.pipeline.context import Context
+from finecal.pipeline.panel_fit import PANEL_FIT, panel_fits
 from finecal.pipeline.scene import Scene
 from finecal.pipeline.tabulation import Tables, failed_tables, join_loci, locus_tables
 from finecal.pipeline.verdicts import judge
 from finecal.regions import Region
 from finecal.results.folder import Checkpoints
 
-_PANEL_FITS = pl.Schema(
-    {
-        "locus": pl.String,
-        "study": pl.Int64,
-        "in_sample": pl.Boolean,
-        "error": pl.Float64,
-        "mismatch": pl.String,
-    }
-)
+_PANEL_FITS = pl.Schema([("locus", pl.String()), ("study", pl.Int64()), *PANEL_FIT.items()])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,10 +89,7 @@ def fit_locus(
     rng = np.random.default_rng([model.seed, zlib.crc32(region.chrom.encode()), region.start])
     fit = fine_map(candidates.locus, prior, model, rng)
     verdicts = [judge(candidates, fit, each, discovery, scene.gwas.human) for each in fit.findings]
-    studies = fit.prepared.observed.studies if fit.prepared else candidates.locus.studies
-    panels = [
-        (str(region), number, own, study.error, fit.mismatch)
-        for number, (own, study) in enumerate(zip(candidates.in_sample, studies, strict=True))
-    ]
+    fits = enumerate(panel_fits(candidates, fit))
+    panels = [{"locus": str(region), "study": number, **own} for number, own in fits]
     tables = locus_tables(region, candidates, fit, verdicts)
-    return tables | {"panels": pl.DataFrame(panels, _PANEL_FITS, orient="row")}
+    return tables | {"panels": pl.DataFrame(panels, _PANEL_FITS)}

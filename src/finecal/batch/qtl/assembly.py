@@ -8,9 +8,10 @@ import polars as pl
 
 from finecal.batch.qtl.fitting import FITS, Fitter
 from finecal.batch.qtl.shelf import Block, stored
-from finecal.errors import Notes, counted, listed
+from finecal.errors import Notes, counted
 from finecal.io.files import replacing, writing
 from finecal.io.tables import write_tsv
+from finecal.pipeline.panel_fit import note_mismatches, typical_fit
 from finecal.pipeline.tabulation import Tables
 from finecal.reference.covariates import Covariates
 from finecal.results.contents import FILES, schemas
@@ -75,11 +76,8 @@ def describe_panel(
     name: str, samples: float, covariates: Covariates | None, fits: pl.DataFrame, notes: Notes
 ) -> Record:
     """How the panel fitted the traits. The user is told where it did not."""
-    for (test,), own in fits.drop_nulls("mismatch").group_by("mismatch", maintain_order=True):
-        notes.add(f"The LD panel cannot serve for {listed(own['trait'])}: {test}.")
-    in_sample, error, freedom = fits.select(
-        pl.col("in_sample").mean() > 0.5, pl.col("ld_error", "freedom").median()
-    ).row(0)
+    note_mismatches(fits, "trait", "for", notes)
+    typical, freedom = typical_fit(fits), fits.select(pl.median("freedom")).item()
     count = covariates.basis.shape[1] if covariates else 0
     gap = samples - 2 - count - freedom if freedom else 0
     if abs(gap) > max(_SAME_FREEDOM * samples, 1) and covariates:
@@ -88,15 +86,9 @@ def describe_panel(
             f"and {counted(count, 'covariate')} of {covariates.name} leave "
             f"{samples - 2 - count:,}. Check that the traits were mapped with that file."
         )
-    elif gap > max(_SAME_FREEDOM * samples, 1) and in_sample:
+    elif gap > max(_SAME_FREEDOM * samples, 1) and typical["in_sample"]:
         notes.add(
             f"The traits seem to have been mapped with about {gap:,.0f} covariates. Pass them as "
             "`covariates`, and the LD will be exact."
         )
-    return {
-        "file": name,
-        "samples": samples,
-        "covariates": count,
-        "in_sample": bool(in_sample),
-        "effective_samples": round(1 / error) if error else None,
-    }
+    return {"file": name, "samples": samples, "covariates": count, **typical}

@@ -27,6 +27,7 @@ from finecal.io.files import replacing
 from finecal.normal import critical_z
 from finecal.parallel import in_order, one_blas_thread
 from finecal.pipeline.context import Context
+from finecal.pipeline.panel_fit import PANEL_FIT, panel_fits
 from finecal.pipeline.tabulation import Tables, join_loci, locus_tables
 from finecal.pipeline.verdicts import judge
 from finecal.reference.panel import Panel
@@ -41,11 +42,10 @@ _EXAMPLES = 60
 _BLOCKS_PER_TASK = 4
 _ONE_REGION = Extent(cut=0, places=1, region=True, top_hits=False, ragged=False, clump=1)
 FITS = pl.Schema(
-    {
-        "trait": pl.String, "signals": pl.Int64, "error": pl.String, "traceback": pl.String,
-        "in_sample": pl.Boolean, "ld_error": pl.Float64, "mismatch": pl.String,
-        "freedom": pl.Float64,
-    }
+    [
+        ("trait", pl.String()), ("signals", pl.Int64()), ("error", pl.String()),
+        ("traceback", pl.String()), ("freedom", pl.Float64()), *PANEL_FIT.items(),
+    ]
 )  # fmt: skip
 
 
@@ -59,7 +59,7 @@ def learn_prior(job: Job, blocks: Sequence[Block], screened: Screened, context: 
         drawn = systematic_sample(chances)
         counts = pl.Series("stands_for", likely[drawn] / chances[drawn])
         chosen = restricted(blocks, traits.filter(drawn).select("trait", counts))
-        panel = job.panel(chosen, context)[0]
+        panel = job.panel(chosen, context)
 
         def examples(block: Block) -> list[tuple[Example, float]]:
             each = zip(job.traits(block, panel), block.traits["stands_for"], strict=True)
@@ -131,7 +131,7 @@ class Fitter:
     def _neighbours(self, blocks: Sequence[Block], context: Context) -> Iterator[int]:
         """Fit blocks of one chromosome, and give the number of traits in each as it is done."""
         try:
-            panel = self.job.panel(blocks, context)[0]
+            panel = self.job.panel(blocks, context)
         except InputError as error:
             return iter([self._failed(block, error) for block in blocks])
         return in_order(lambda block: self._block(block, panel), blocks, context.threads, ahead=1)
@@ -179,15 +179,9 @@ def fit_trait(trait: Trait, prior: Prior) -> tuple[Tables, dict[str, object]]:
         verdict = judge(candidates, fit, finding, discovery, trait.job.shelf.species.human)
         # There is no genome-wide threshold here to fall short of.
         verdicts.append(replace(verdict, flags=[flag for flag in verdict.flags if flag != "weak"]))
-    study = (fit.prepared.observed if fit.prepared else candidates.locus).studies[0]
-    return locus_tables(trait.window, candidates, fit, verdicts), {
-        "trait": trait.name,
-        "signals": len(verdicts),
-        "in_sample": candidates.in_sample[0],
-        "ld_error": study.error,
-        "mismatch": fit.mismatch,
-        "freedom": freedom,
-    }
+    row = {"trait": trait.name, "signals": len(verdicts), "freedom": freedom}
+    tables = locus_tables(trait.window, candidates, fit, verdicts)
+    return tables, row | panel_fits(candidates, fit)[0]
 
 
 def _failure(trait: str, error: Exception) -> dict[str, object]:

@@ -47,17 +47,17 @@ class Job:
     folds: FloatArray
     """For each band of distance."""
 
-    def panel(self, blocks: Sequence[Block], context: Context) -> tuple[Panel, str | None]:
-        """The panel, ready for these blocks; and the file's build, if that had to be found."""
+    def panel(self, blocks: Sequence[Block], context: Context) -> Panel:
+        """The panel, ready for these blocks."""
         options = replace(self.options, genome=replace(self.options.genome, genes=None))
         source = open_inputs([], options, context, self.shelf.species).panels[0].source
         if self.covariates and isinstance(source, Genotypes):
             source = Adjusted(source, self.covariates)
         gwas, loci = self.as_gwas(blocks)
-        fetched, build = fetch_panels([Panel(source)], gwas, loci, options.genome.build)
+        fetched, _ = fetch_panels([Panel(source)], gwas, loci, options.genome.build)
         panels = align_panels(fetched, gwas, loci, context)
         check_frequencies(gwas, panels, loci.regions, options.reading)
-        return panels[0], build
+        return panels[0]
 
     def as_gwas(self, blocks: Sequence[Block]) -> tuple[Gwas, Loci]:
         """The blocks' variants and windows, as a run would line a panel up with them."""
