@@ -1,9 +1,11 @@
+import gzip
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from finecal.errors import InputError
-from finecal.io.tables import read_tsv, write_table
+from finecal.io.tables import check_output, read_tsv, write_table
 from finecal.reference.bed import read_bed
 from finecal.regions import Region, RegionSet, chromosome
 
@@ -58,3 +60,9 @@ def test_a_faulty_bed_is_refused_even_in_its_first_row(tmp_path, text, message):
     (tmp_path / "a.bed").write_text(text)
     with pytest.raises(InputError, match=message):
         read_bed(tmp_path / "a.bed")
+
+
+def test_an_empty_archive_is_not_taken_for_an_earlier_table(tmp_path):
+    (tmp_path / "out.tsv.gz").write_bytes(gzip.compress(b""))
+    with pytest.raises(InputError, match="not this command's own output"):
+        check_output(tmp_path / "out.tsv.gz", ["chrom"], [])

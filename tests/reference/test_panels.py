@@ -344,3 +344,10 @@ def test_a_matrix_that_lists_only_ids_is_placed_by_the_gwas(locus, tmp_path):
     expected = fc.run(locus.gwas(), **options)
     locus.variants.drop("chrom", "pos").write_csv(options["ld_variants"])
     assert fc.run(locus.gwas(), **options).variants.equals(expected.variants)
+
+
+def test_a_digit_may_follow_the_second_chromosome_of_a_pattern(locus, tmp_path):
+    (tmp_path / "chr20").mkdir()
+    b.write_bed(tmp_path / "chr20" / "c201kg", locus.variants, locus.genotypes)
+    panel = b.prepared_panel(tmp_path / "chr{chrom}" / "c{chrom}1kg.bed")
+    assert panel.match(locus.variants).found.all()

@@ -10,7 +10,7 @@ from typing import IO
 import polars as pl
 
 from finecal.errors import InputError, require
-from finecal.io.files import Input, PathLike, replacing, writing
+from finecal.io.files import Chunk, Input, PathLike, replacing, writing
 
 # A spreadsheet runs text that starts like this. Directions such as +-? can run nothing.
 _FORMULA = r"^'*\s*(?:[=@]|[+\-].*[^+\-?0])"
@@ -84,9 +84,8 @@ def check_output(
         if path.suffix == ".parquet":
             columns = list(pl.read_parquet_schema(path))
         else:
-            columns = (
-                next(Input(path).chunks()).data.partition(b"\n")[0].decode("latin-1").split("\t")
-            )
+            first = next(Input(path).chunks(), Chunk(b"", 1))
+            columns = first.data.partition(b"\n")[0].decode("latin-1").split("\t")
     require(
         columns[: len(first_columns)] == list(first_columns) and marker in (None, *columns),
         f"{path} exists, and is not this command's own output. Remove it, or choose another `out`.",

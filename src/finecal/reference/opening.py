@@ -53,7 +53,8 @@ def _find_files(name: str, species: Species) -> dict[Path, str | None]:
                 return {Path(pattern): None}
             continue
         parts = str(Path(pattern)).split("{chrom}")
-        shape = re.compile(re.escape(parts[0]) + r"(\w+)" + r"\1".join(map(re.escape, parts[1:])))
+        first, *rest = map(re.escape, parts)
+        shape = re.compile(rf"{first}(?P<chrom>\w+)" + "(?P=chrom)".join(rest))
         paths = sorted(glob.glob("*".join(map(glob.escape, parts))))  # noqa: PTH207
         named = {Path(at[0]): species.chromosome(at[1]) for at in map(shape.fullmatch, paths) if at}
         if any(named.values()):

@@ -141,7 +141,7 @@ def open_covariates(path: str | None, inputs: Inputs) -> Covariates | None:
     if not isinstance(source, Genotypes):
         raise InputError(
             "`covariates` are regressed out of the study's own genotypes, so `ld` must be those, "
-            "as PLINK, VCF or BCF files on the same genome build."
+            "as PLINK, VCF, BCF or BGEN files on the same genome build."
         )
     return read_covariates(path, source.people())
 
