@@ -120,9 +120,6 @@ class Trait:
         if freedom and (is_t or math.isfinite(locus.curvature.people)):
             widening = (1 + np.nan_to_num(locus.z) ** 2 / freedom) ** -0.5
             locus = replace(locus, curvature=Curvature(freedom, widening=widening))
-        if people and (study := locus.studies[0]).error:
-            # So small a study's own LD strays from its population's as far as a panel's does.
-            locus = replace(locus, studies=[replace(study, error=study.error + 1 / people)])
         distance = np.interp(locus.positions, rows["pos"], rows["distance"])
         weights = locus.weights * job.folds[band_of(distance)]
         # With every window taken as one megabase, the prior's rates are for each trait.

@@ -56,7 +56,7 @@ def with_panel(
     in_sample = in_sample or is_in_sample(gap, reported.people, ld.samples)
     in_panel = 2 * panel_frequency * (1 - panel_frequency)
     heterozygosity = np.maximum(np.where(np.isnan(in_panel), heterozygosity, in_panel), 1e-6)
-    se = reported.se / (np.nan if even else curvature.widening)
+    se = reported.se / (np.nan if even or in_sample else curvature.widening)
     share, imputed = sample_shares(reported.n, se, reported.maf, panel_frequency, ld.samples)
     weight = whole_weights(
         reported.weight * curvature.widening**2 / share,
@@ -69,6 +69,7 @@ def with_panel(
         weight=weight * (ld.known | (reported.weight > 0)),
         ld=ld,
         heterozygosity=heterozygosity,
-        error=0.0 if in_sample else 1 / ld.samples,
+        # A small study's own LD strays from its population's, just as a panel's does.
+        error=0.0 if in_sample else 1 / ld.samples + np.nan_to_num(1 / reported.people),
     )
     return Modelled(study, in_sample, other_population(gap, ld.samples))

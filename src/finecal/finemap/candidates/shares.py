@@ -28,8 +28,12 @@ def sample_shares(
         maf = np.minimum(panel_frequency, 1 - panel_frequency)
     else:
         panel_people = np.inf
-    counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people)
-    unexplained = shown < counted * np.where(counted < 1, np.exp(-3 * _STEADY), 1)
+    # In N people, a variant's variance also strays from 2p(1 − p) by about √(2/N) of itself.
+    steady = (
+        float(np.sqrt(_STEADY**2 + 2 / np.fmax.reduce(n, initial=0))) if (n > 0).any() else _STEADY
+    )
+    counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people, steady)
+    unexplained = shown < counted * np.where(counted < 1, np.exp(-3 * steady), 1)
     return np.where(unexplained, shown, counted), unexplained
 
 
@@ -64,7 +68,9 @@ def shares_from_sizes(n: FloatArray) -> FloatArray:
     return np.where(shares < _COMPLETE, shares, 1.0)
 
 
-def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatArray:
+def shares_from_errors(
+    se: FloatArray, maf: FloatArray, people: float, steady: float = _STEADY
+) -> FloatArray:
     """1/se² goes as sample size times heterozygosity. `maf` was measured in so many `people`.
 
     That leaves each size uncertain. So the locus's distribution of sizes is fitted, and each
@@ -75,11 +81,11 @@ def shares_from_errors(se: FloatArray, maf: FloatArray, people: float) -> FloatA
         return np.ones(len(se))
     variance = maf[known] * (1 - maf[known])
     logs = -np.log(se[known] ** 2 * variance)
-    doubt = (3 if np.isfinite(people) else 1.5) * _STEADY
+    doubt = (3 if np.isfinite(people) else 1.5) * steady
     if np.ptp(logs) < doubt:
         return np.ones(len(se))
     gap = 1 / (2 * people) + _DRIFT * np.isfinite(people)
-    noise = _STEADY**2 + (1 - 4 * variance) / variance * gap
+    noise = steady**2 + (1 - 4 * variance) / variance * gap
     precise = logs[noise <= np.median(noise)]
     low, high = np.quantile(precise, [0.02, 0.98])
     levels = np.linspace(low, high, _LEVELS)
