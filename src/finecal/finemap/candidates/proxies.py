@@ -14,6 +14,7 @@ RIDGE = 0.003
 # In n people, the best of 60 unlinked variants explains up to about this much, over n, by chance.
 _CHANCE = 12.0
 _LEAST_GAIN = 1e-4
+_ROUNDING = 0.01  # of r², when r has two decimals
 _NUMBERS_AT_ONCE = 2**21
 
 
@@ -73,8 +74,10 @@ def _select(
     for step in range(most):
         gains = covariance[going] ** 2 / variance[going]
         needed = np.maximum(chance * left[going, None] * ~is_own[going], _LEAST_GAIN)
+        # A stored matrix that was rounded can offer to explain more than there is.
+        sound = offered[going] & (gains < left[going, None] + _ROUNDING)
         # Rounding makes perfect proxies tie, so that the first is taken on any machine.
-        gains = np.where(offered[going] & (gains > needed), gains.round(5), -1)
+        gains = np.where(sound & (gains > needed), gains.round(5), -1)
         adds = gains.max(axis=1, initial=-1) >= 0
         going, best = going[adds], gains[adds].argmax(axis=1)
         if not len(going):
