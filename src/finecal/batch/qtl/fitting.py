@@ -74,7 +74,7 @@ def learn_prior(job: Job, blocks: Sequence[Block], screened: Screened, context: 
 def _example(trait: Trait) -> Example | None:
     with suppress(InputError):  # If the trait is reported, its own fit will say why.
         locus = trait.candidates()[0].locus
-        return example_of(locus, len(locus.z), trait.job.options.model, selected=True)
+        return example_of(locus, len(trait.rows), trait.job.options.model, selected=True)
     return None
 
 
