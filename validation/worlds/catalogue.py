@@ -77,8 +77,8 @@ _WORLDS = [
     ),
     World("small_panel", "a panel of 100", Gwas(SOME), 2000, (Panel(EUROPEAN.people[:100]),)),
     World("uneven_n", "four cohorts pooled, with uneven N and no N column", UnevenMeta(SOME), 2000),
-    World("imputed", "imputed dosages, through PLINK 2", Imputed(DENSE), 520),
-    World("disease", "5% of people are cases, through PLINK 2", Disease(DENSER), 420),
+    World("imputed", "imputed dosages, through PLINK 2", Imputed(DENSE), 1000),
+    World("disease", "5% of people are cases, through PLINK 2", Disease(DENSER), 740),
     World(
         "qtl",
         "1,000 people's own genotypes; causes explain 30% or 60%, and 3%",

@@ -5,7 +5,7 @@ in them, as a score test's is. The standard errors show which test a file's z is
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -27,6 +27,8 @@ class Curvature:
     """What each z is multiplied by, if it is the Wald statistic of a logistic regression."""
     widening: FloatArray | float = 1.0
     """Each se, over what it would be if its variant had no effect."""
+    cases: float = math.inf
+    """About how many there are, for a Wald statistic: N times their share times the controls'."""
 
 
 def curvature_of(z: FloatArray, se: FloatArray, eaf: FloatArray, n: FloatArray) -> Curvature:
@@ -43,7 +45,8 @@ def curvature_of(z: FloatArray, se: FloatArray, eaf: FloatArray, n: FloatArray) 
     # The precise variants are compared, since the others may lack samples.
     usual = float(np.quantile(variances[known & ~strong], 0.25))
     if people * usual > 3:  # It is 4 with as many cases as controls, and more with fewer.
-        tests.append(_wald(z * se, eaf, (1 - math.sqrt(max(1 - 4 / (people * usual), 0))) / 2))
+        share = (1 - math.sqrt(max(1 - 4 / (people * usual), 0))) / 2
+        tests.append(replace(_wald(z * se, eaf, share), cases=1 / usual))
 
     def misfit(test: Curvature) -> float:
         gaps = np.log((variances / test.widening**2)[strong] / usual)

@@ -62,6 +62,9 @@ def with_panel(
         reported.weight * curvature.widening**2 / share,
         np.ones(len(share)) if reported.weighted_by_size else heterozygosity,
     )
+    # A small study's own LD strays from its population's, just as a panel's does. With a large
+    # effect on a disease, it is the LD among the cases that counts.
+    own_error = 1 / float(np.fmin(reported.people, curvature.cases))
     study = Study(
         z=reported.z,
         share=share,
@@ -69,7 +72,6 @@ def with_panel(
         weight=weight * (ld.known | (reported.weight > 0)),
         ld=ld,
         heterozygosity=heterozygosity,
-        # A small study's own LD strays from its population's, just as a panel's does.
-        error=0.0 if in_sample else 1 / ld.samples + np.nan_to_num(1 / reported.people),
+        error=0.0 if in_sample else 1 / ld.samples + own_error,
     )
     return Modelled(study, in_sample, other_population(gap, ld.samples))

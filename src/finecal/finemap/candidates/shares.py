@@ -13,6 +13,8 @@ _LEAST_TO_RESCALE = 0.7
 _STEADY = 0.03
 # A panel's frequencies also differ from a study's by drift: twice Fst, within one continent.
 _DRIFT = 0.01
+# The variance between ancestries, over that squared gap, if the panel's is 90% of the study.
+_MIXING = 9
 _LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
 
 
@@ -24,8 +26,10 @@ def sample_shares(
     A variant that was imputed poorly has a large se, and says as little as one in a part of the
     sample would. The second array marks those whose share is less than N accounts for.
     """
+    panel_maf = np.minimum(panel_frequency, 1 - panel_frequency)
+    mixing = _lost_to_mixing(maf, panel_maf, panel_people)
     if np.isfinite(maf).sum() <= np.isfinite(se).sum() / 2:
-        maf = np.minimum(panel_frequency, 1 - panel_frequency)
+        maf = panel_maf
     else:
         panel_people = np.inf
     # In N people, a variant's variance also strays from 2p(1 − p) by about √(2/N) of itself.
@@ -33,8 +37,18 @@ def sample_shares(
         float(np.sqrt(_STEADY**2 + 2 / np.fmax.reduce(n, initial=0))) if (n > 0).any() else _STEADY
     )
     counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people, steady)
+    shown = np.minimum(shown + mixing, 1)
     unexplained = shown < counted * np.where(counted < 1, np.exp(-3 * steady), 1)
     return np.where(unexplained, shown, counted), unexplained
+
+
+def _lost_to_mixing(maf: FloatArray, panel_maf: FloatArray, panel_people: float) -> FloatArray:
+    """The share of 2p(1 − p) that may lie between a study's ancestries, where no test uses it.
+
+    That shows where its frequency is further from the panel's than chance allows (Wahlund 1928).
+    """
+    gaps = np.nan_to_num((maf - panel_maf) ** 2 / np.maximum(maf * (1 - maf), 1e-9))
+    return np.where(gaps > 3**2 / (2 * panel_people), _MIXING * gaps, 0)
 
 
 def whole_weights(weights: FloatArray, heterozygosity: FloatArray) -> FloatArray:
