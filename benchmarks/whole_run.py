@@ -107,7 +107,7 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
     command(*_run(work, gwas, panel), repeats=1)
     small = variants // 10
     rows = [
-        _measured(work, "**the target**", gwas, panel, 3),
+        _measured(work, "**a typical GWAS**", gwas, panel, 3),
         _measured(work, "a tenth of the variants", *genome(work, small, signals), 3),
         _measured(work, "three times the variants", _padded(work, gwas, 3), panel),
         _measured(work, "ten times the signals", *genome(work, variants, signals * 10)),
@@ -145,7 +145,7 @@ def run(options: Any) -> Iterator[tuple[str, str]]:
     first = command(*_run(work, *files), repeats=1, environment=fresh)
     yield (
         "speed-start",
-        f"- Two threads are **{one / two:.2f} times** as fast as one on the loci of the target run "
+        f"- Two threads are **{one / two:.2f} times** as fast as one on the loci of the first run "
         f"({one:.2f} s and {two:.2f} s). The tables are {'identical' if same else 'DIFFERENT'}.\n"
         f"- Two independent studies of {2 * small:,} variants take "
         f"**{pooled / single:.2f} times** as long as one of them "
