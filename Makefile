@@ -7,7 +7,7 @@ example: .venv/.installed
 	$(BIN)/finecal example --out example-results
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,12 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.stats import linregress
 
 import finecal as fc
 from finecal.finemap.candidates import misfit, shares
 from finecal.finemap.candidates.completion import complete
 from finecal.finemap.candidates.contradictions import find_contradicted
+from finecal.finemap.candidates.curvature import curvature_of
 from finecal.finemap.candidates.proxies import RIDGE, predict
 from finecal.finemap.candidates.study import Study
+from finecal.finemap.model.prior import Prior
+from finecal.finemap.preparation import Scale
 from tests import plain
 
 
@@ -118,3 +124,37 @@ def test_frequencies_tell_the_studys_own_people_from_others_and_from_another_con
     assert not misfit.is_in_sample(own, 50_000, 1000)
     assert misfit.other_population(others, 1000) is None
     assert "continent" in misfit.other_population(far, 1000)
+
+
+@pytest.mark.parametrize("wild_rows_per_mb", [0.0, 0.2])
+def test_a_rare_lone_row_is_doubted_only_in_a_file_with_many_wild_rows(wild_rows_per_mb):
+    heterozygosity, z = np.array([0.01, 0.4, 0.4]), np.array([11.0, 1, -1])
+    prior = Prior(spikes=np.array([[10, wild_rows_per_mb]]))
+    study = study_of(z, fc.LD.from_matrix(np.eye(3), samples=500), heterozygosity=heterozygosity)
+    study = replace(study, wild=prior.log_odds_of_wild(z, heterozygosity))
+    assert len(find_contradicted(study, np.arange(3)).variants) == (wild_rows_per_mb > 0)
+
+
+def test_a_rare_spike_is_denied_by_a_perfect_proxy_with_few_copies():
+    ld = fc.LD.from_matrix([[1, 1, 0], [1, 1, 0], [0, 0, 1]], samples=500)
+    for proxy, lost in ((0.2, [0]), (11.0, [])):
+        study = study_of([12.7, proxy, 0], ld, heterozygosity=0.01)
+        assert find_contradicted(study, np.array([0])).variants.tolist() == lost
+
+
+@pytest.mark.parametrize("test", ["linear", "logistic"])
+def test_a_large_effect_is_made_as_linear_as_a_score_test(locus, test):
+    rng = np.random.default_rng(0)
+    people = locus.genotypes[:, rng.integers(300, size=4000)].astype(float)
+    cause, noise = people[locus.causal[0]], rng.logistic(size=4000)
+    trait = 3 * (cause - cause.mean()) + noise
+    if test == "logistic":
+        trait = (trait > 4).astype(float)
+        beta, se = np.transpose([plain.logistic(row, trait) for row in people[::4]])
+    else:
+        fits = [linregress(row, trait) for row in people[::4]]
+        beta, se = np.transpose([(fit.slope, fit.stderr) for fit in fits])
+    score = np.corrcoef(trait, people[::4])[0, 1:] * 4000**0.5
+    curvature = curvature_of(beta / se, se, people[::4].mean(axis=1) / 2, np.full(100, 4000.0))
+    strong, made = np.abs(score) > np.abs(score).max() / 2, Scale(curvature, 1.0).forward(beta / se)
+    assert np.abs(made - score)[strong].mean() < np.abs(beta / se - score)[strong].mean() / 2

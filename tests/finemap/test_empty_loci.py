@@ -30,7 +30,7 @@ def test_the_rate_is_learned_from_loci_that_all_have_a_cause():
     counts = [count for count in rng.poisson(0.5, 500) if count]
     for count in counts:
         z = rng.standard_normal(100) + 20 * rng.standard_normal(100) * (np.arange(100) < count)
-        examples.append(Example(unlinked(z, 1.0), np.zeros(100)))
+        examples.append(Example(unlinked(z, 1.0), np.zeros(100), np.empty(0)))
     start = Prior(np.array([0.8]), np.array([400.0]), empty=1e-9)
     learned = learn(examples, np.ones(len(examples)), start, threads=1)
     assert np.mean(counts) > 1.2

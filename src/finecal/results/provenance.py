@@ -42,6 +42,6 @@ def is_human(record: Record) -> bool:
 def fingerprint(facts: object, files: Sequence[Path], batches: Iterable[pl.DataFrame]) -> str:
     """Equal only for the same facts, the same rows, and untouched files."""
     stats = [path.stat() for path in files if path.is_file()]
-    ages = [(stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    ages = [(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]
     rows = sum(int(rows.hash_rows().sum()) for rows in batches) % 2**64
     return hashlib.sha256(json.dumps([facts, ages, rows]).encode()).hexdigest()[:32]

@@ -22,6 +22,9 @@ BATCHES = 8
 """The Monte Carlo error is measured between so many chains."""
 # A sweep averages over a whole move, and is worth about this many independent draws.
 _DRAWS_PER_SWEEP, _MOST_DOUBLINGS = 16, 3
+# Work goes as sweeps × candidates × effects². A crowded locus is not doubled past this much,
+# and its coverage's interval shows what that costs.
+_MOST_WORK = 1e8
 # A further signal is named if its chance of having no cause is at most this many times the misses
 # that the level allows. Its set can then hold a cause nearly as often as was asked.
 _DOUBT_PER_MISS = 2
@@ -88,6 +91,9 @@ def sample(
         places = np.concatenate([each[1] for each in told])
         # Enough when no pip is less sure than a coin's chance would be from so many draws.
         if monte_carlo_error(places).max() <= 0.5 / math.sqrt(replicates):
+            break
+        effects = (pilot.variants >= 0).sum(axis=1).mean()
+        if 2 * places.size * effects**2 > _MOST_WORK:
             break
     held, _, factors, moments = map(np.concatenate, zip(*told, strict=True))
     draws, core = Draws.joined(parts), prepared.core
