@@ -77,7 +77,8 @@ def test_type_1_diabetes_from_p_values_alone(run):
     assert "rs2476601" in result.variants.filter("in_standard")["id"]  # PTPN22's known cause
     assert result.signals["beta"].count() == result.signals["adjusted_size"].count() == 0
     assert "`ld`" in result.record["notes"][-1]
-    assert run("t1d_immunochip.tsv.gz", *T1D).refused("--cases")
+    without_samples = run("t1d_immunochip.tsv.gz", *T1D).variants
+    assert "rs2476601" in without_samples.filter("in_standard")["id"]
 
 
 def test_type_1_diabetes_coverage_needs_no_signs(run, data):

@@ -60,6 +60,8 @@ def expected(locus, tmp_path_factory):
     """A GWAS whose frequencies are not quite the panel's, and its result from genotypes."""
     gwas, rng = locus.gwas((11.0, -8.0)), np.random.default_rng(0)
     gwas = gwas.with_columns(eaf=rng.binomial(600, gwas["eaf"].to_numpy()).clip(1, 599) / 600)
+    se = (2 * b.N * pl.col("eaf") * (1 - pl.col("eaf"))) ** -0.5
+    gwas = gwas.with_columns(beta=pl.col("beta") / pl.col("se") * se, se=se)
     path = b.write_bed(tmp_path_factory.mktemp("bed") / "p", locus.variants, locus.genotypes)
     return gwas, fc.run(gwas, ld=path)
 

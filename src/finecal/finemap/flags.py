@@ -36,6 +36,8 @@ FLAGS = {
 
 _MASS_TO_FLAG = 0.1
 _UNEVEN = 0.9
+# A standard error has many reasons to be somewhat large. It shows missing samples under this share.
+_SHOWN = 0.5
 # A variant competes for a signal if, with all the samples, its z would come this close.
 _COMPETING = 1.5
 # People have over 2,000 variants in each Mb with a frequency of 1% or more.
@@ -65,7 +67,10 @@ def model_flags(locus: Locus, fit: Fit, finding: Finding, critical: float) -> di
 def tested_shares(locus: Locus) -> np.ndarray:
     """The share of all the studies' samples that each variant was tested in; 1 if in none."""
     whole = sum(study.weight for study in locus.studies)
-    tested = sum(s.weight * s.share * np.isfinite(s.z) for s in locus.studies)
+    tested = sum(
+        s.weight * np.where(s.maybe_imputed & (s.share > _SHOWN), 1, s.share) * np.isfinite(s.z)
+        for s in locus.studies
+    )
     return np.divide(tested, whole, out=np.ones(len(locus.z)), where=np.greater(tested, 0))
 
 

@@ -50,7 +50,8 @@ def curvature_of(z: FloatArray, se: FloatArray, eaf: FloatArray, n: FloatArray) 
 
     def misfit(test: Curvature) -> float:
         gaps = np.log((variances / test.widening**2)[strong] / usual)
-        return max(float(np.abs(gaps).mean()), _NEGLIGIBLE)
+        # A trait in large units can pass for a disease by chance, so that needs twice the fit.
+        return max(float(np.abs(gaps).mean()), _NEGLIGIBLE) * (1 + math.isfinite(test.cases))
 
     return min(tests, key=misfit)
 

@@ -91,7 +91,9 @@ def _select(
         triangle[going, :step, step], triangle[going, step, step] = earlier, length
         sizes[going, step], chosen[going, step] = covariance[going, best] / length, best
         covariance[going] -= column * sizes[going, step, None]
-        variance[going] = np.maximum(variance[going] - column**2, RIDGE)
+        variance[going] -= column**2
+        offered &= variance > RIDGE / 2  # Only a rounded matrix leaves less than the ridge.
+        variance = np.maximum(variance, RIDGE)
         left[going] -= sizes[going, step] ** 2
         offered[going, best] = False
     weights = np.linalg.solve(triangle, sizes[..., None])[..., 0]
