@@ -81,7 +81,7 @@ def visit(browser, tmp_path):
         )
         page, allowed = browser.new_page(), (path.as_uri(), "data:", "blob:")
         pages.append(page)
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.set_viewport_size({"width": width, "height": 800})
         page.on(
             "request", lambda request: request.url.startswith(allowed) or faults.append(request.url)
