@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import finecal as fc
-from tests.builders import PANEL, N
+from tests.builders import N, write_bed
 
 DISEASE = {"cases": N / 2, "controls": N / 2}
 
@@ -39,10 +39,11 @@ def test_effects_that_are_not_log_odds_get_none(locus, case):
     assert (signals["beta"].count(), signals["odds_ratio"].count()) == (1, 0)
 
 
-def test_a_variant_with_no_id_is_named_by_its_site_and_alleles(locus):
+def test_a_variant_with_no_id_is_named_by_its_site_and_alleles(locus, tmp_path):
     gwas = locus.gwas().drop("id")
     names = {pos: f"20:{pos}:{other}:{effect}" for pos, other, effect in gwas.select("pos", "other_allele", "effect_allele").rows()}  # fmt: skip
-    result = fc.run(gwas, ld=PANEL)
+    nameless = locus.variants.with_columns(id=pl.lit("."))
+    result = fc.run(gwas, ld=write_bed(tmp_path / "panel", nameless, locus.genotypes))
     top = result.signals["pos"][0]
     for table in (result.signals, result.variants, result.shortlist, result.plots["points"]):
         assert table["id"].null_count() == 0
