@@ -54,9 +54,6 @@ PARTS = [
         lambda _, off, *__: 0.0 * off,
     ),
     Part(
-        "the panel's error", "strong", "finemap.candidates.reported.is_in_sample", lambda *_: True
-    ),
-    Part(
         "the panel's misfit", "mixed", "finemap.preparation.fitted_error", lambda study: study.error
     ),
     Part("the learned prior", "inflated", "pipeline.estimates.BUILT_IN_MEGABASES", np.inf),

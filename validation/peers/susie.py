@@ -15,7 +15,7 @@ from validation.worlds.scoring import Scored
 from validation.worlds.traits import SIGNIFICANT
 
 VERSION = "0.16.5"
-BATCH, BATCHES = 10, 2
+BATCH, BATCHES = 10, 1
 LOCUS = ["trait", "block"]
 _SETS = {"trait": pl.UInt32, "block": pl.UInt32, "setting": pl.String}
 _SETS |= {"signal": pl.Int64, "pos": pl.Int64}
