@@ -54,11 +54,11 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
         "report": ([out / "run"], [out / "run" / "variants.tsv"]),
         "fetch, to show the cache": ([], [EXAMPLE / "gwas.tsv.gz"]),
         "coloc, two folders": (
-            [out / "run", out / "run", "--out", out / "pairs.tsv"],
+            [out / "run", out / "run", "--out", out / "shared.tsv"],
             [out / "run" / "variants.tsv"],
         ),
         "coloc, with statistics": (
-            [out / "run", other, "--ld", bed, "--out", out / "pairs.tsv"],
+            [out / "run", other, "--ld", bed, "--out", out / "shared.tsv"],
             [other],
         ),
         "export --format lbf": ([out / "run", "--out", out / "lbf.tsv"], [out / "lbf.tsv"]),
