@@ -71,7 +71,7 @@ LAYOUTS = {
     "ldsc": ("SNP A1 A2 Z N FRQ", "{id} {e} {o} {z} {n} {f}"),
     "finngen": ("#chrom pos ref alt rsids pval mlogp beta sebeta af_alt", "{c} {pos} {o} {e} {id} {p} {log} {b} {se} {f}"),
     "panukb": ("chr pos ref alt rsid af_EUR beta_EUR se_EUR neglog10_pval_EUR", "{c} {pos} {o} {e} {id} {f} {b} {se} {log}"),
-    "daner": ("CHR SNP BP A1 A2 FRQ_A_100 FRQ_U_300 INFO OR SE P", "{c} {id} {pos} {e} {o} {f} {f} 1 {odds} {se} {p}"),
+    "daner": ("CHR SNP BP A1 A2 FRQ_A_80000 FRQ_U_80000 INFO OR SE P", "{c} {id} {pos} {e} {o} {f} {f} 1 {odds} {se} {p}"),
     "gemma": ("chr rs ps n_miss allele1 allele0 af beta se p_wald", "{c} {id} {pos} 3 {e} {o} {f} {b} {se} {p}"),
     "eqtl": ("molecular_trait_id chromosome position ref alt pvalue beta se ac an rsid", "G1 {c} {pos} {o} {e} {p} {b} {se} {count} {alleles} {id}"),
     "snptest": ("rsid chromosome position alleleA alleleB all_AB all_BB all_total frequentist_add_pvalue frequentist_add_beta_1 frequentist_add_se_1", "{id} {c} {pos} {o} {e} {count} 0 {n} {p} {b} {se}"),
