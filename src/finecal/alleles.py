@@ -13,12 +13,6 @@ VARIANT = ("chrom", "pos", "id", "effect_allele", "other_allele")
 # Alleles are compared by their hashes. The bases stand so that each is opposite its complement.
 _BASES = pl.Series(["A", "C", "G", "T"]).hash().to_numpy()
 _BASE_PAIRS = list(zip(_BASES, _BASES[::-1], strict=True))
-_COMPARED = {
-    "effect_allele": pl.String,
-    "other_allele": pl.String,
-    "eaf": pl.Float64,
-    "id": pl.String,
-}
 _ROWS_TO_COMPARE = 5000
 # An A/T or C/G variant is settled when one strand is this many times as likely as the other.
 _SETTLING_ODDS = 20.0
@@ -54,21 +48,26 @@ class _Side:
     """One table's part in each pair of rows. Arrays of two rows are effect and other allele."""
 
     def __init__(self, table: pl.DataFrame, rows: IntArray) -> None:
-        present = [name for name in _COMPARED if name in table]
-        taken = table[present][rows] if present else pl.DataFrame()
-        effect, other, frequency, self.ids = (
-            taken[name] if name in taken else pl.Series(dtype=kind).clear(len(rows))
-            for name, kind in _COMPARED.items()
+        self._table, self._rows = table, rows
+        self.frequency = (
+            table["eaf"].to_numpy()[rows] if "eaf" in table else np.full(len(rows), np.nan)
         )
-        self.frequency = frequency.to_numpy()
-        self.alleles = [a if a.dtype == pl.String else a.cast(pl.String) for a in (effect, other)]
-        both = pl.concat(self.alleles)
-        self.codes = both.hash().to_numpy().reshape(2, -1)
-        self.lengths = np.nan_to_num(both.str.len_bytes().to_numpy()).astype(int).reshape(2, -1)
+        both = pl.concat([self._text("effect_allele"), self._text("other_allele")])
+        self.codes = both.hash().to_numpy().reshape(2, -1)[:, rows]
+        self.lengths = np.nan_to_num(both.str.len_bytes().to_numpy()).astype(int)
+        self.lengths = self.lengths.reshape(2, -1)[:, rows]
         self.absent = self.lengths == 0
         self.complements = np.sum([(self.codes == a) * b for a, b in _BASE_PAIRS], axis=0)
         self.is_snp = ((self.complements != 0) | self.absent).all(axis=0)
         self.is_palindromic = self.complements[0] == self.codes[1]
+
+    def text(self, name: str) -> pl.Series:
+        return self._text(name)[self._rows]
+
+    def _text(self, name: str) -> pl.Series:
+        if name in self._table:
+            return self._table[name].cast(pl.String)
+        return pl.Series(dtype=pl.String).clear(len(self._table))
 
     def fits(self, codes: IntArray, target: "_Side") -> tuple[BoolArray, BoolArray]:
         """Whether these alleles are the target's in the same order, and in the opposite one."""
@@ -81,7 +80,7 @@ class _Side:
         """Some consortia write an indel's alleles as I and D, for the longer and the shorter."""
         signs = np.zeros(len(rows), dtype=int)
         if rows.any():
-            letters = self.alleles[0].filter(rows).str.head(1).to_numpy()
+            letters = self.text("effect_allele").filter(rows).str.head(1).to_numpy()
             growth = np.sign(target.lengths[0] - target.lengths[1])[rows]
             signs[rows] = growth * ((letters == "I") * 1 - (letters == "D"))
         return signs
@@ -97,9 +96,10 @@ def trim_alleles(variants: pl.DataFrame) -> pl.DataFrame:
     if any(variants.schema.get(name) != pl.String for name in names):
         return variants
     effect, other = (variants[name] for name in names)
-    rows = ((effect.str.len_bytes() > 1) & (other.str.len_bytes() > 1)).arg_true()
-    if not len(rows):
+    padded = (effect.str.len_bytes() > 1) & (other.str.len_bytes() > 1)
+    if not padded.any():
         return variants
+    rows = padded.arg_true()
     *alleles, shifts = zip(*map(_shortest, effect.gather(rows), other.gather(rows)), strict=True)
     changes = dict(zip(names, map(list, alleles), strict=True))
     if "pos" in variants and any(shifts):
@@ -158,7 +158,7 @@ def align(variants: pl.DataFrame, target: pl.DataFrame, on: list[str]) -> Alignm
     best: IntArray = np.flatnonzero((direct | flipped | blind | (lettered != 0)) & ~opposite)
     rivals = np.bincount(rows[best], minlength=len(variants))[rows] > 1
     if rivals.any() or np.bincount(targets[best]).max(initial=0) > 1:
-        other_id = ours.ids.cast(pl.String).ne_missing(theirs.ids.cast(pl.String))
+        other_id = ours.text("id").ne_missing(theirs.text("id"))
         doubt = flipped + np.nan_to_num(gap) + 0.05 * unusual + 2 * (blind & other_id.to_numpy())
         best = _one_to_one(best[np.argsort(doubt[best], kind="stable")], rows, targets)
     settled &= ~(rivals & partial)
@@ -187,10 +187,20 @@ def _same_sites(
     variants: pl.DataFrame, target: pl.DataFrame, on: list[str]
 ) -> tuple[IntArray, IntArray]:
     """Every pair of rows that agree in the columns `on`."""
+    if on == ["pos"] and _in_order(target["pos"]) and not variants["pos"].has_nulls():
+        sites, own = target["pos"].to_numpy(), variants["pos"].to_numpy()
+        firsts = sites.searchsorted(own)
+        counts = sites.searchsorted(own, "right") - firsts
+        rows = np.repeat(np.arange(len(own)), counts)
+        return rows, np.arange(len(rows)) + (firsts - counts.cumsum() + counts)[rows]
     ours, theirs = (table.lazy().select(on).with_row_index() for table in (variants, target))
     pairs = ours.join(theirs, on=on).collect(engine="in-memory")
     rows, targets = pairs["index"].to_numpy(), pairs["index_right"].to_numpy()
     return np.divmod(np.sort(rows.astype(np.int64) * len(target) + targets), max(len(target), 1))
+
+
+def _in_order(positions: pl.Series) -> bool:
+    return not positions.has_nulls() and positions.is_sorted()
 
 
 def _strand_log_odds(

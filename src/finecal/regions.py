@@ -1,16 +1,18 @@
 """Chromosomes, and stretches of them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, IntArray
 from finecal.errors import InputError
-from finecal.io.frames import MISSING, by_distinct, only_value
+from finecal.io.frames import MISSING, by_distinct
 
 _NAMED = ("X", "Y", "MT")
 _ALIASES = {"XY": "X", "PAR1": "X", "PAR2": "X", "M": "MT"}
@@ -21,6 +23,7 @@ _HUMAN_ACCESSIONS = {"NC_012920": "MT", "NC_001807": "MT", "J01415": "MT"} | {
     for number, name in enumerate([*map(str, range(1, 23)), "X", "Y"], 1)
     for accession in (f"NC_{number:06}", f"CM{number + 662:06}")  # RefSeq's and GenBank's
 }
+_MOST_RUNS = 100  # With more, grouping the rows is quicker than following them.
 _CAPITALS = re.compile(r"\d+[A-Z]{0,2}|[A-Z]|MT|[IVX]+|LG\d+|N[CTW]_[\d.]+")
 
 
@@ -108,15 +111,15 @@ class RegionSet:
     """The positions that any of some regions cover."""
 
     def __init__(self, regions: Iterable[Region] | pl.DataFrame) -> None:
-        if not isinstance(regions, pl.DataFrame):
-            rows = [(region.chrom, region.start, region.end) for region in regions]
-            schema = pl.Schema({"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
-            regions = pl.DataFrame(rows, schema=schema, orient="row")
-        starts, ends = regions["start"].to_numpy(), regions["end"].to_numpy()
-        self._spans = {
-            chrom: merge(starts[rows], ends[rows])
-            for chrom, rows in rows_by_chromosome(regions["chrom"]).items()
-        }
+        if isinstance(regions, pl.DataFrame):
+            ends = np.array([regions["start"].to_numpy(), regions["end"].to_numpy()])
+            spans = {c: ends[:, rows] for c, rows in rows_by_chromosome(regions["chrom"]).items()}
+        else:
+            pairs = defaultdict(list)
+            for region in regions:
+                pairs[region.chrom].append((region.start, region.end))
+            spans = {chrom: np.array(own, dtype=np.int64).T for chrom, own in pairs.items()}
+        self._spans = {chrom: merge(*own) for chrom, own in spans.items()}
 
     def __iter__(self) -> Iterator[Region]:
         for chrom in sorted(self._spans, key=chromosome_order):
@@ -129,28 +132,61 @@ class RegionSet:
         starts, ends = self._spans[chrom]
         return starts.searchsorted(end, side="right") > ends.searchsorted(start)
 
+    def near(self, region: Region) -> "RegionSet":
+        """Those of the regions that reach into this one."""
+        near = RegionSet(())
+        if region.chrom in self._spans:
+            starts, ends = self._spans[region.chrom]
+            own = slice(ends.searchsorted(region.start), starts.searchsorted(region.end, "right"))
+            near._spans[region.chrom] = starts[own], ends[own]
+        return near
+
     def holds(self, variants: pl.DataFrame) -> BoolArray:
         """Which rows of a frame with `chrom` and `pos` lie inside."""
-        positions = variants["pos"].fill_null(0).to_numpy()
-        return self._reaches(variants["chrom"], positions, positions) & (positions > 0)
+        column = variants["pos"]
+        positions = (column.fill_null(0) if column.has_nulls() else column).to_numpy()
+        return self._reaches(variants["chrom"], self._holds, positions) & (positions > 0)
 
     def overlapping(self, stretches: pl.DataFrame) -> pl.DataFrame:
         """The rows of a frame with `chrom`, `start` and `end` that reach inside."""
         starts, ends = stretches["start"].to_numpy(), stretches["end"].to_numpy()
-        return stretches.filter(self._reaches(stretches["chrom"], starts, ends))
+        return stretches.filter(self._reaches(stretches["chrom"], self.overlaps, starts, ends))
 
-    def _reaches(self, chrom: pl.Series, starts: IntArray, ends: IntArray) -> BoolArray:
-        if name := only_value(chrom):
-            return self.overlaps(name, starts, ends)
+    def _holds(self, chrom: str, positions: IntArray) -> BoolArray:
+        if (positions[1:] < positions[:-1]).any():
+            return self.overlaps(chrom, positions, positions)
+        starts, ends = self._spans[chrom]
+        edges = np.column_stack([starts, ends + 1]).ravel()
+        runs = np.diff(positions.searchsorted(edges), prepend=0, append=len(positions))
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+
+    def _reaches(
+        self, chrom: pl.Series, test: Callable[..., BoolArray], *places: IntArray
+    ) -> BoolArray:
         inside = np.zeros(len(chrom), dtype=np.bool_)
-        for name, rows in rows_by_chromosome(chrom).items():
-            inside[rows] = self.overlaps(name, starts[rows], ends[rows])
+        for name, rows in _runs(chrom) or rows_by_chromosome(chrom).items():
+            if name in self._spans:
+                inside[rows] = test(name, *(own[rows] for own in places))
         return inside
 
 
 def rows_by_chromosome(chrom: pl.Series) -> dict[str, IntArray]:
+    if runs := _runs(chrom):
+        return {name: np.arange(rows.start, rows.stop) for name, rows in runs}
     groups = chrom.to_frame("chrom").with_row_index().group_by("chrom").agg("index").drop_nulls()
     return {name: rows.to_numpy() for name, rows in zip(*groups.get_columns(), strict=True)}
+
+
+def _runs(chrom: pl.Series) -> list[tuple[str, slice]]:
+    """Each chromosome's rows if they stand together, as in a sorted file, and otherwise nothing."""
+    if chrom.has_nulls() or not len(chrom):
+        return []
+    starts = np.append(0, np.flatnonzero((chrom[1:] != chrom[:-1]).to_numpy()) + 1)
+    if len(starts) > _MOST_RUNS:
+        return []
+    edges = [*starts.tolist(), len(chrom)]
+    runs = {chrom[start]: slice(start, end) for start, end in pairwise(edges)}
+    return list(runs.items()) if len(runs) == len(starts) else []
 
 
 def merge(starts: IntArray, ends: IntArray) -> tuple[IntArray, IntArray]:

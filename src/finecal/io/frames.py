@@ -1,10 +1,12 @@
 """Turning what users hand over, or wrote in a cell, into Polars values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from finecal.arrays import IntArray
 from finecal.errors import InputError, require
 
 MISSING = (
@@ -37,6 +39,12 @@ def _mixed(column: object) -> bool:
     from pandas.api.types import infer_dtype
 
     return infer_dtype(column) in ("mixed", "mixed-integer")
+
+
+def rows_at(table: pl.DataFrame, rows: IntArray, columns: Sequence[str] = ()) -> pl.DataFrame:
+    """These rows, of these columns or all. Indexing a frame wakes threads, which takes longer."""
+    places = pl.Series(rows.astype(np.uint32))
+    return pl.DataFrame([table[name][places] for name in columns or table.columns])
 
 
 def plain_name(name: str) -> str:
@@ -92,7 +100,8 @@ def as_numbers(
 ) -> pl.Series:
     """Floats, with null for every spelling of missing. Other text is refused, not skipped."""
     if values.dtype.is_numeric():
-        return values.cast(pl.Float64).fill_nan(None)
+        floats = values.cast(pl.Float64).rechunk()
+        return floats.fill_nan(None) if floats.is_nan().any() else floats
     text = as_text(values)
     numbers = (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(
         pl.Float64, strict=False

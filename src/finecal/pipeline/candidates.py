@@ -155,4 +155,4 @@ def _reasons(matches: Sequence[Match], tested: BoolArray) -> pl.Series:
     site = np.any([match.site_found for match in matches], axis=0)
     found = np.any([match.found for match in matches], axis=0)
     known = np.any([match.ld.known for match in matches], axis=0)
-    return reasons.gather(np.select([known | ~tested, found, site], [3, 2, 1], 0))
+    return reasons[np.select([known | ~tested, found, site], [3, 2, 1], 0)]

@@ -30,7 +30,8 @@ def complete_from_panel(
     Studies with different panels have no one frequency, so they gain only the first panel's IDs.
     """
     counts = {"ids": 0, "frequencies": 0}
-    if not (panels and loci.regions):
+    gaps = (rows["id"].has_nulls() or rows["eaf"].has_nulls() for rows in gwas.store.batches())
+    if not (panels and loci.regions and any(gaps)):
         return gwas, counts
     source, one_panel = panels[0].source, len(set(panels)) == 1
     regions = list(RegionSet(loci.read_from(source)))

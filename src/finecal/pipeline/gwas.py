@@ -8,6 +8,7 @@ import polars as pl
 
 from finecal.arrays import IntArray
 from finecal.errors import InputError, Notes, counted, naming, require
+from finecal.io.frames import rows_at
 from finecal.options.checks import stop_unless_trusted
 from finecal.options.run import RunOptions
 from finecal.pipeline.context import Context
@@ -158,6 +159,6 @@ def _placed(name: str, store: Store, panel: Panel | None, species: Species, note
 def _taken(rows: pl.DataFrame, chosen: IntArray, positions: IntArray) -> pl.DataFrame:
     """These rows, which have these positions. Most loci need no sorting, and no copy."""
     if not np.diff(positions).all():
-        return in_fixed_order(rows[chosen])
+        return in_fixed_order(rows_at(rows, chosen))
     adjacent = len(chosen) and (np.diff(chosen) == 1).all()
-    return rows.slice(chosen[0], len(chosen)) if adjacent else rows[chosen]
+    return rows.slice(chosen[0], len(chosen)) if adjacent else rows_at(rows, chosen)

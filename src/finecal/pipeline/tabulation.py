@@ -14,6 +14,7 @@ from finecal.finemap.fit import Fit
 from finecal.finemap.flags import mass_without_ld
 from finecal.finemap.locus import Locus
 from finecal.finemap.sets import CredibleSet
+from finecal.io.frames import rows_at
 from finecal.pipeline.candidates import Candidates
 from finecal.pipeline.verdicts import Verdict
 from finecal.regions import Region
@@ -96,7 +97,8 @@ def join_loci(loci: Sequence[Tables]) -> Tables:
     for name in _LOCUS_TABLES.split():
         having = [number for number, locus in enumerate(loci) if name in locus]
         parts, empty = [loci[number][name] for number in having], _SCHEMAS[name].to_frame()
-        table = pl.concat(parts, how="diagonal_relaxed", rechunk=True) if parts else empty
+        table = pl.concat(parts, how="diagonal_relaxed") if parts else empty
+        table = table if name == "evidence" else table.rechunk()  # That one is too large to copy.
         table = pl.concat(
             [empty, table.cast({c: empty[c].dtype for c in table.columns})], how="diagonal"
         )
@@ -118,12 +120,13 @@ def _rows(name: str, table: pl.DataFrame, parts: Sequence[Columns]) -> pl.DataFr
     rows, others = own.pop("row"), set(table.columns) - set(own)
     columns = [pl.Series(key, values, nan_to_null=True) for key, values in own.items()]
     taken = [key for key in _SCHEMAS[name] if key in others]
-    return table[taken][rows].hstack(columns) if taken else pl.DataFrame(columns)
+    return rows_at(table, rows, taken).hstack(columns) if taken else pl.DataFrame(columns)
 
 
 def _sound_and_excluded(table: pl.DataFrame, fit: Fit) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The candidates without contradicted statistics, and the rows that the model did not use."""
-    excluded = table[["chrom", "pos", "id", "reason"]][table["reason"].is_not_null().arg_true()]
+    unused = np.flatnonzero(table["reason"].is_not_null().to_numpy())
+    excluded = rows_at(table, unused, ["chrom", "pos", "id", "reason"])
     if not (fit.prepared and len((bad := fit.prepared.excluded).variants)):
         return table, excluded
     reasons = np.where(bad.flipped, "its sign", "its z") + " contradicts its proxies'"

@@ -13,7 +13,7 @@ from finecal.ld import LD, from_block
 from finecal.reference.source import Source
 from finecal.regions import Region
 
-_COLUMNS = (*VARIANT, "eaf")
+_COLUMNS = [*VARIANT, "eaf"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +73,9 @@ class Panel:
     def read(self, region: Region) -> tuple[pl.DataFrame, LD]:
         """All the variants in a region, in order of position, and LD for their effect alleles."""
         variants, ld = self.source.read(region)
-        return variants.select(_COLUMNS).with_columns(pl.col("id").replace(".", None)), ld
+        if (variants["id"] == ".").any():
+            variants = variants.with_columns(pl.col("id").replace(".", None))
+        return variants[_COLUMNS], ld
 
     def match(self, rows: pl.DataFrame) -> Match:
         """LD for these rows alone, which are of one chromosome."""

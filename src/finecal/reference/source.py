@@ -9,7 +9,7 @@ import polars as pl
 
 from finecal.arrays import IntArray
 from finecal.ld import LD, from_block
-from finecal.regions import Region, RegionSet
+from finecal.regions import Region, RegionSet, rows_by_chromosome
 
 # One row per ALT allele. Dosages count the effect allele; `alt` is its number in the record.
 VARIANTS = pl.Schema(
@@ -64,12 +64,13 @@ class VariantIndex:
 
     def __init__(self, variants: pl.DataFrame) -> None:
         self._none, self._length = variants.clear(), len(variants)
-        parts = variants.drop_nulls("pos").partition_by("chrom", as_dict=True)
-        ordered = {
-            c: p if p["pos"].is_sorted() else p.sort("pos", maintain_order=True)
-            for (c,), p in parts.items()
-        }
-        self._index = {chrom: (part, part["pos"].to_numpy()) for chrom, part in ordered.items()}
+        self._index = {}
+        placed = variants.drop_nulls("pos") if variants["pos"].has_nulls() else variants
+        for chrom, rows in rows_by_chromosome(placed["chrom"]).items():
+            together = rows[-1] - rows[0] == len(rows) - 1
+            own = placed.slice(rows[0], len(rows)) if together else placed[rows]
+            own = own if own["pos"].is_sorted() else own.sort("pos", maintain_order=True)
+            self._index[chrom] = own, own["pos"].to_numpy()
 
     def __len__(self) -> int:
         return self._length

@@ -8,6 +8,7 @@ import polars as pl
 
 from finecal.alleles import Alignment, align
 from finecal.arrays import IntArray
+from finecal.io.frames import rows_at
 from finecal.reference.panel import Match, Panel
 from finecal.regions import Region
 
@@ -23,7 +24,8 @@ def with_untested(
     for panel in dict.fromkeys(panels):
         variants, ld = panel.read(region)
         # Another panel's frequencies may be another population's, and say nothing of strand.
-        pairs = align(table.with_columns(pl.when("tested").then("eaf")), variants, ["pos"])
+        own = table.with_columns(pl.when("tested").then("eaf")) if len(table) > len(rows) else table
+        pairs = align(own, variants, ["pos"])
         frequency = variants["eaf"].to_numpy()
         least = max(min_maf, _FEWEST_COPIES / (2 * ld.samples))
         new = ld.known & ~(np.minimum(frequency, 1 - frequency) < least * (1 - 1e-6))
@@ -31,7 +33,7 @@ def with_untested(
         added = np.flatnonzero(new)
         read[panel] = _with_added(pairs, len(table), added), ld, frequency
         if len(added):
-            untested = variants[added].with_columns(tested=False)
+            untested = rows_at(variants, added).with_columns(tested=False)
             table = pl.concat([table, untested], how="diagonal_relaxed", rechunk=True)
     order = np.argsort(table["pos"].to_numpy(), kind="stable")
     places = order.argsort()
@@ -39,7 +41,7 @@ def with_untested(
         panel: Match.of(_reordered(pairs, places), len(table), ld, frequency)
         for panel, (pairs, ld, frequency) in read.items()
     }
-    return (table[order] if len(table) > len(rows) else table), matches
+    return (rows_at(table, order) if len(table) > len(rows) else table), matches
 
 
 def _with_added(pairs: Alignment, rows: int, added: IntArray) -> Alignment:
