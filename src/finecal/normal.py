@@ -4,16 +4,22 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, ndtri, ndtri_exp
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from finecal import defaults
 from finecal.arrays import FloatArray
 
 _LOG_2, _LOG_10 = math.log(2), math.log(10)
+# Up to this z, a p-value fits even a single-precision number, and is quicker found than its log.
+_PLAIN_Z = 12
 
 
 def neglog10p_of(z: ArrayLike) -> FloatArray:
-    return np.abs(log_ndtr(-np.abs(z)) + _LOG_2) / _LOG_10
+    size = np.abs(z)
+    logs = np.asarray(np.log(2 * ndtr(-np.minimum(size, _PLAIN_Z))))
+    far = size > _PLAIN_Z
+    logs[far] = log_ndtr(-np.asarray(size)[far]) + _LOG_2
+    return np.abs(logs) / _LOG_10
 
 
 def z_of(neglog10p: ArrayLike) -> FloatArray:

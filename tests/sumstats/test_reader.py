@@ -17,6 +17,7 @@ from finecal.errors import Notes
 from finecal.io import files
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.formats import NAMES
+from finecal.sumstats.packing import Packing
 from finecal.sumstats.reader import read
 from tests.builders import bgzip
 
@@ -145,6 +146,18 @@ def test_chunks_and_spilling_change_nothing(table, tmp_path, monkeypatch, end):
     reading = read(tmp_path / "gwas", ReadOptions(), Notes(), rows_in_memory=500, threads=3)
     assert_frame_equal(reading.store.frame(), expected)
     assert reading.record()["rows_left_out"] == {"repeated variant": 2}
+
+
+def test_packed_rows_come_back_as_they_were():
+    rows = fc.read_sumstats(many_rows()).with_columns(
+        n=5000.0,
+        info=pl.when(pl.int_range(pl.len()) == 9).then(0.5).otherwise(1.0),
+        effect_allele=pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.lit("ACGTACGTACGTACGTA")),
+    )
+    for own in (rows, rows.head(1)):
+        packing, packed = Packing.of(own)
+        assert "n" not in packed
+        assert_frame_equal(packing.undone(packed), own)
 
 
 def test_a_pipe(tmp_path):

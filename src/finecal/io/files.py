@@ -19,6 +19,9 @@ PathLike = str | os.PathLike[str]
 
 LONGEST_LINE = 2**20
 _CHUNK, _SLICE = 8 * 2**20, 2**18
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then each chunk's
+# arrays come fresh from the system, page by page (M_MMAP_THRESHOLD in `man mallopt`).
+np.empty(31 * 2**20, np.uint8)
 _BGZIP_START, _BGZIP_FIELD = b"\x1f\x8b\x08\x04", b"BC"
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 

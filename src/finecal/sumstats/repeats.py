@@ -15,6 +15,7 @@ _SAME_Z = 1e-3
 _CLOSE_Z = 0.5
 # A repeat with this many times the se, and an effect within this many se, is a smaller study's.
 _SMALLER_STUDY, _COMPATIBLE = 1.25, 3
+_FEW_DESCENTS = 0.01
 
 
 def _identity() -> list[pl.Expr]:
@@ -35,12 +36,8 @@ def _identity() -> list[pl.Expr]:
 
 def fingerprints(rows: pl.DataFrame, light: pl.DataFrame) -> IntArray:
     """Equal for rows that may be one variant, and 0 for rows that cannot be identified."""
-    site = pl.col("chrom").to_physical().cast(pl.UInt64) * 2**32 + pl.col("pos")
-    alleles = pl.col("effect_allele").hash() + pl.col("other_allele").hash()
-    prints = (
-        light.select(site.fill_null(0)).to_series().to_numpy()
-        ^ rows.select(alleles).to_series().to_numpy()
-    )
+    site = (light["chrom"].to_physical().cast(pl.UInt64) * 2**32 + light["pos"]).fill_null(0)
+    prints = site.to_numpy(writable=True)
     unplaced = (rows["pos"].is_null() | rows["other_allele"].is_null()).to_numpy()
     if unplaced.any():
         prints += rows["id"].hash().to_numpy() * unplaced
@@ -55,17 +52,20 @@ def drop_repeats(store: Store, prints: list[IntArray]) -> pl.DataFrame:
     Returns the rows that went, with `differs` and `conflict` to say why.
     """
     ordered = np.concatenate(prints)
-    ordered.sort()
-    suspects = pl.Series(np.unique(ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] > 0)]))
+    # A stable sort merges the runs that it finds, and most files are in order of position.
+    in_runs = np.count_nonzero(ordered[1:] < ordered[:-1]) < len(ordered) * _FEW_DESCENTS
+    ordered.sort(kind="stable" if in_runs else None)
+    suspects = ordered[1:][ordered[1:] == ordered[:-1]]
+    suspects = suspects[suspects > 0]
     del ordered
     found = []
     for number, (part, own) in enumerate(zip(store.parts, prints, strict=True)):
         places = np.empty(0, dtype=np.int64)
         if len(suspects):
-            nearest = suspects.to_numpy().searchsorted(own).clip(max=len(suspects) - 1)
-            places = np.flatnonzero(suspects.to_numpy()[nearest] == own)
+            nearest = suspects.searchsorted(own).clip(max=len(suspects) - 1)
+            places = np.flatnonzero(suspects[nearest] == own)
         if len(places):
-            rows = store.rows(part)[places]
+            rows = store.rows(part, places)
             found.append(rows.with_columns(part=number, place=pl.Series(places)))
     if not found:
         return pl.DataFrame(schema={"differs": pl.Boolean, "conflict": pl.Boolean})
@@ -75,7 +75,7 @@ def drop_repeats(store: Store, prints: list[IntArray]) -> pl.DataFrame:
         .then(1)
         .otherwise(-1)
     )
-    rows = pl.concat(found)
+    rows = pl.concat(found).filter(identity.is_duplicated())
     rows = rows.with_columns(identity=identity, size=z_size(rows))
     z = pl.col("size") * (pl.col("z").sign() * aligned).fill_null(1)
     # A meta-analysis can hold one variant under two spellings, each from different studies.

@@ -49,12 +49,13 @@ def own_z(
     size = np.full(len(neglog10p), np.nan)
     for rival in rivals:
         rows = np.flatnonzero(np.isnan(size) & np.isfinite(rival))
-        printed, exact = neglog10p[rows], neglog10p_of(rival[rows])
+        printed, own = neglog10p[rows], np.abs(rival[rows])
+        exact = neglog10p_of(own)
         fits = ~np.isfinite(printed) | _rounds_to(exact, printed, printed_as_log)
         beyond = np.flatnonzero(~fits & (exact > printed) & ((printed > 15) | bound[rows]))
         fits[beyond] = is_usual_floor(printed[beyond]) | bound[rows[beyond]]
-        size[rows[fits]] = np.abs(rival[rows[fits]])
-    rest = np.isnan(size)
+        size[rows] = np.where(fits, own, np.nan)
+    rest = np.flatnonzero(np.isnan(size))
     size[rest] = z_of(neglog10p[rest])
     return size
 

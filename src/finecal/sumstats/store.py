@@ -14,13 +14,14 @@ import polars as pl
 
 from finecal.arrays import IntArray
 from finecal.io.files import writing_scratch
-from finecal.io.frames import only_value
+from finecal.io.frames import only_value, rows_at
 from finecal.parallel import in_order
 from finecal.regions import RegionSet
 from finecal.sumstats.complete import with_effects, z_size
+from finecal.sumstats.packing import Packing
 
-# A full row takes about 120 bytes.
-ROWS_IN_MEMORY = 4_000_000
+# A row takes about 130 bytes, or 70 once it is packed, as those past the first million are.
+ROWS_IN_MEMORY, _ROWS_UNPACKED = 6_000_000, 1_000_000
 ROWS_PER_PART = 200_000
 
 
@@ -32,6 +33,7 @@ class Part:
     """`chrom`, `pos`, `size` (of z) and `se`, at 16 bytes a row."""
     spans: list[tuple[str, int, int]]
     rows: pl.DataFrame | tuple[IO[bytes], int, int]
+    packing: Packing | None = None
     dropped: IntArray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     def chromosomes(self) -> set[str]:
@@ -47,6 +49,7 @@ class Store:
         self.parts: list[Part] = []
         self.threads = threads
         self._room = rows_in_memory
+        self._packs_from = rows_in_memory - _ROWS_UNPACKED
         self._lock = threading.Lock()
         self._files: dict[int, IO[bytes]] = {}
         self._empty = pl.DataFrame()
@@ -57,7 +60,7 @@ class Store:
     def release(self) -> None:
         """Free the rows. Only `light` and the length remain."""
         for part in self.parts:
-            part.rows = self._empty
+            part.rows, part.packing = self._empty, None
         for file in self._files.values():
             file.close()
 
@@ -82,19 +85,23 @@ class Store:
         with self._lock:
             self._empty = rows.clear()
             self._room -= len(rows)
-            fits = self._room >= 0
-        return Part(light, spans.drop_nulls().rows(), rows if fits else self._spill(rows))
+            fits, packs = self._room >= 0, self._room < self._packs_from
+        packing, rows = Packing.of(rows) if len(rows) and (packs or not fits) else (None, rows)
+        return Part(light, spans.drop_nulls().rows(), rows if fits else self._spill(rows), packing)
 
     def add(self, rows: pl.DataFrame) -> None:
         if len(rows):
             self.parts.append(self.keep(rows))
 
-    def rows(self, part: Part) -> pl.DataFrame:
+    def rows(self, part: Part, chosen: IntArray | None = None) -> pl.DataFrame:
+        """A batch's rows, or the chosen ones among them."""
         rows = part.rows
         if not isinstance(rows, pl.DataFrame):
             file, start, size = rows
-            rows = pl.read_ipc(os.pread(file.fileno(), size, start))
-        return _without(rows, part.dropped)
+            rows = pl.read_ipc_stream(os.pread(file.fileno(), size, start))
+        rows = _without(rows, part.dropped)
+        rows = rows if chosen is None else rows_at(rows, chosen)
+        return part.packing.undone(rows) if part.packing else rows
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return in_order(self.rows, self.parts, self.threads)
@@ -157,8 +164,8 @@ class Store:
         return [part for part in self.parts if any(regions.overlaps(*span) for span in part.spans)]
 
     def _inside(self, regions: RegionSet, part: Part) -> pl.DataFrame:
-        wanted = regions.holds(part.light)
-        return self.rows(part).filter(wanted) if wanted.any() else self._empty
+        wanted = np.flatnonzero(regions.holds(part.light))
+        return self.rows(part, wanted) if len(wanted) else self._empty
 
     def drop(self, part: Part, rows: IntArray) -> None:
         part.dropped, part.light = rows, _without(part.light, rows)
@@ -179,7 +186,7 @@ class Store:
                 self._files[thread] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             file = self._files[thread]
             start = file.seek(0, os.SEEK_END)
-            rows.write_ipc(file)
+            rows.write_ipc_stream(file)
             return file, start, file.seek(0, os.SEEK_END) - start
 
 
