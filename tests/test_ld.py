@@ -187,6 +187,7 @@ def test_counting_bits_gives_the_correlations_of_the_dosages(people, lacking):
     taken, rows = ld.take(order, signs), unit[order] * signs[:, None]
     r, partners = rows @ rows.T, rng.integers(450, size=(9, 4))
     assert np.allclose(taken.matrix(), r, atol=1e-6)
+    assert np.allclose(ld.between(slice(40), slice(1, None)), unit[:40] @ unit[1:].T, atol=1e-6)
     assert np.allclose(taken.correlations(7), r[7], atol=1e-6)
     assert np.allclose(taken.between(partners[0], slice(9)), r[partners[0], :9], atol=1e-6)
     assert np.allclose(taken.form.paired(np.arange(9), partners), np.take_along_axis(r[:9], partners, 1), atol=1e-6)  # fmt: skip

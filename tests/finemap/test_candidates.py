@@ -9,7 +9,8 @@ from finecal.finemap.candidates import misfit, shares
 from finecal.finemap.candidates.completion import complete
 from finecal.finemap.candidates.contradictions import find_contradicted
 from finecal.finemap.candidates.curvature import curvature_of
-from finecal.finemap.candidates.proxies import RIDGE, predict
+from finecal.finemap.candidates.proxies import predict
+from finecal.finemap.candidates.proxy_kernel import RIDGE, best_proxies
 from finecal.finemap.candidates.study import Study
 from finecal.finemap.model.prior import Prior
 from finecal.finemap.preparation import Scale
@@ -33,6 +34,17 @@ def test_proxies_agree_with_a_plain_forward_selection():
         chosen, expected = plain.forward_selection(ld.matrix(), target, RIDGE, 12 / 500, 8)
         assert proxies[weights != 0].tolist() == chosen
         assert weights[weights != 0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("count", "size"), [(5, 5), (61, 60), (900, 60)])
+def test_the_pool_is_the_best_proxies_and_the_first_of_any_tie(count, size):
+    rng = np.random.default_rng(count)
+    r = (rng.uniform(-1, 1, (4, count)) ** 3).round(1).astype(np.float32)
+    precision, own = rng.choice(np.float32([0, 0.5, 1]), count), np.array([True, False] * 2)
+    scores = r * r * precision
+    scores[range(4), range(4)] = np.where(own, 2, -1)
+    expected = np.sort(np.argsort(-scores, kind="stable")[:, :size])
+    assert (best_proxies(r, precision, np.arange(4), own, size) == expected).all()
 
 
 def test_untested_variants_get_the_z_that_they_would_have_had(locus):

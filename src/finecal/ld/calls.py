@@ -28,6 +28,8 @@ _ONE = np.uint64(1)
 _SUM, _MISSING, _MEAN, _SCALE = range(4)
 _LINE = 8  # words
 _CACHED_WORDS = 2**15  # So many stay in the processor's cache while others stream past.
+# Fewer rows do not repay the copying, and a wider tile leaves the fastest cache.
+_ROWS_TO_TILE, _WIDEST = 16, 200
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -215,17 +217,23 @@ def _dosages(planes: IntArray, places: IntArray, signs: FloatArray, people: int)
 
 
 @kernel
+def _product(same_a: np.uint64, low_a: np.uint64, same_b: np.uint64, low_b: np.uint64) -> int:
+    """The sum over a word's people of two variants' calls multiplied together."""
+    return _ones(same_a & same_b) - 2 * _ones(same_a & same_b & (low_a ^ low_b))
+
+
+@kernel
 def _against(
     planes: IntArray, summaries: FloatArray, people: int, a: int, others: IntArray, r: FloatArray
 ) -> None:
     """Fill `r` with one variant's correlations with these others."""
     words, mean_a = np.uint64(planes.shape[2]), summaries[a, _MEAN]
     for place in range(len(others)):
-        b, both, opposite = np.uint64(others[place]), 0, 0
+        b, total = np.uint64(others[place]), 0
         for word in range(words):
-            shared = planes[a, 0, word] & planes[b, 0, word]
-            both += _ones(shared)
-            opposite += _ones(shared & (planes[a, 1, word] ^ planes[b, 1, word]))
+            total += _product(
+                planes[a, 0, word], planes[a, 1, word], planes[b, 0, word], planes[b, 1, word]
+            )
         sum_a, sum_b, mean_b = summaries[a, _SUM], summaries[b, _SUM], summaries[b, _MEAN]
         called = people - summaries[a, _MISSING] - summaries[b, _MISSING]
         if called < people:  # The sums must be over the people in whom both were called.
@@ -238,8 +246,41 @@ def _against(
                 lost_b += _ones(no_a & same_b) - 2 * _ones(no_a & same_b & low_b)
                 neither += _ones(no_a & no_b)
             sum_a, sum_b, called = sum_a - lost_a, sum_b - lost_b, called + neither
-        product = both - 2 * opposite - mean_b * sum_a - mean_a * sum_b + mean_a * mean_b * called
+        product = total - mean_b * sum_a - mean_a * sum_b + mean_a * mean_b * called
         r[place] = product * summaries[a, _SCALE] * summaries[b, _SCALE]
+
+
+@kernel
+def _tile(
+    planes: IntArray, summaries: FloatArray, across: IntArray, left: int, tile: IntArray,
+    terms: FloatArray,
+) -> bool:  # fmt: skip
+    """Lay variants side by side with their sums and scales, unless one has a missing call."""
+    for place in range(min(tile.shape[2], len(across) - left)):
+        b = across[left + place]
+        if summaries[b, _MISSING]:
+            return False
+        terms[0, place], terms[1, place] = summaries[b, _SUM], summaries[b, _SCALE]
+        for word in range(tile.shape[1]):
+            tile[0, word, place], tile[1, word, place] = planes[b, 0, word], planes[b, 1, word]
+    return True
+
+
+@kernel
+def _against_tile(
+    own: IntArray, summary: FloatArray, tile: IntArray, terms: FloatArray, counts: IntArray,
+    r: FloatArray,
+) -> None:  # fmt: skip
+    """The same for whole calls and a tile, counting for many variants at once."""
+    for place in range(len(r)):
+        counts[place] = 0
+    for word in range(tile.shape[1]):
+        same, low = own[0, word], own[1, word]
+        for place in range(len(r)):
+            counts[place] += _product(same, low, tile[0, word, place], tile[1, word, place])
+    mean, scale = summary[_MEAN], summary[_SCALE]
+    for place in range(len(r)):
+        r[place] = (counts[place] - mean * terms[0, place]) * scale * terms[1, place]
 
 
 @kernel
@@ -247,13 +288,20 @@ def _block(
     planes: IntArray, summaries: FloatArray, people: int, down: IntArray, across: IntArray
 ) -> FloatArray:
     block = np.empty((len(down), len(across)), np.float32)
-    square, step = len(down) == len(across), _CACHED_WORDS // planes.shape[2] + 1
+    square, step = len(down) == len(across), min(_CACHED_WORDS // planes.shape[2] + 1, _WIDEST)
     for i in range(len(down)):
         square = square and down[i] == across[i]
+    tile = np.empty((2, planes.shape[2], min(step, len(across))), np.uint64)
+    counts, terms = np.empty(tile.shape[2], np.int64), np.empty((2, tile.shape[2]))
     for left in range(0, len(across), step):
+        tiled = len(down) >= _ROWS_TO_TILE and _tile(planes, summaries, across, left, tile, terms)
         for i in range(left if square else 0, len(down)):
             right = min(left + step, i + 1 if square else len(across))
-            _against(planes, summaries, people, down[i], across[left:right], block[i, left:right])
+            a, r = down[i], block[i, left:right]
+            if tiled and not summaries[a, _MISSING]:
+                _against_tile(planes[a], summaries[a], tile, terms, counts, r)
+            else:
+                _against(planes, summaries, people, a, across[left:right], r)
     for i in range(len(down) if square else 0):
         for j in range(i):
             block[j, i] = block[i, j]

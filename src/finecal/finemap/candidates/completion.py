@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
 from finecal.finemap.candidates.proxies import MOST_PROXIES, predict
@@ -85,6 +84,8 @@ def _predicted(
     score = (weights * study.whole_z[proxies]).sum(axis=1)
     if (weights[:, 0] == 1).all():
         return score, _among(study, variants)
+    from scipy.sparse import csr_array  # Slow to import, and a whole file does without it.
+
     rows, places = np.nonzero(weights)
     used, columns = np.unique(proxies[rows, places], return_inverse=True)
     values = weights[rows, places].astype(np.float32)

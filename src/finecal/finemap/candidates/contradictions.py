@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
-from finecal.finemap.candidates.proxies import RIDGE, Prediction, predict
+from finecal.finemap.candidates.proxies import Prediction, predict
+from finecal.finemap.candidates.proxy_kernel import RIDGE
 from finecal.finemap.candidates.study import Study, largest_r
 
 # A χ² of 30 is genome-wide significance, so no sound row of a GWAS should reach it.

@@ -16,6 +16,7 @@ _DRIFT = 0.01
 # The variance between ancestries, over that squared gap, if the panel's is 90% of the study.
 _MIXING = 9
 _LEVELS, _ROUNDS, _FITTED_ROWS = 40, 30, 400
+_FARTHEST = 27.5  # No level is less likely than e to minus this power, so that none is impossible.
 
 
 def sample_shares(
@@ -27,17 +28,16 @@ def sample_shares(
     sample would. The second array marks those whose share is less than N accounts for.
     """
     panel_maf = np.minimum(panel_frequency, 1 - panel_frequency)
-    mixing = _lost_to_mixing(maf, panel_maf, panel_people)
+    own, measured_in = maf, np.inf
     if np.isfinite(maf).sum() <= np.isfinite(se).sum() / 2:
-        maf = panel_maf
-    else:
-        panel_people = np.inf
+        own, measured_in = panel_maf, panel_people
     # In N people, a variant's variance also strays from 2p(1 − p) by about √(2/N) of itself.
     steady = (
         float(np.sqrt(_STEADY**2 + 2 / np.fmax.reduce(n, initial=0))) if (n > 0).any() else _STEADY
     )
-    counted, shown = shares_from_sizes(n), shares_from_errors(se, maf, panel_people, steady)
-    shown = np.minimum(shown + mixing, 1)
+    counted, shown = shares_from_sizes(n), shares_from_errors(se, own, measured_in, steady)
+    if (shown < 1).any():
+        shown = np.minimum(shown + _lost_to_mixing(maf, panel_maf, panel_people), 1)
     unexplained = shown < counted * np.where(counted < 1, np.exp(-3 * steady), 1)
     return np.where(unexplained, shown, counted), unexplained
 
@@ -100,20 +100,24 @@ def shares_from_errors(
         return np.ones(len(se))
     gap = 1 / (2 * people) + _DRIFT * np.isfinite(people)
     noise = steady**2 + (1 - 4 * variance) / variance * gap
-    precise = logs[noise <= np.median(noise)]
-    low, high = np.quantile(precise, [0.02, 0.98])
+    precise = noise <= np.median(noise)
+    low, high = np.quantile(logs[precise], [0.02, 0.98])
     levels = np.linspace(low, high, _LEVELS)
-    misses = (logs[:, None] - levels).astype(np.float32) ** 2 / noise[:, None].astype(np.float32)
-    likelihood = np.exp(-0.5 * np.minimum(misses, 55))
+    likelihood = (logs - low).astype(np.float32) - (levels - low).astype(np.float32)[:, None]
+    likelihood *= likelihood
+    likelihood *= (-0.5 / noise).astype(np.float32)
+    likelihood = np.exp(np.maximum(likelihood, -_FARTHEST, out=likelihood), out=likelihood).T
     some = likelihood[:: len(logs) // _FITTED_ROWS + 1].astype(np.float64)
     prior = np.ones(len(levels))
     for _ in range(_ROUNDS):
         prior *= 1 / (some @ prior) @ some / len(some)
     # A variant may be unlike all the others, and then its own size is the best guess.
     odd = np.sqrt(noise) / len(logs)
-    fitted = (likelihood @ (prior * levels) + odd * logs) / (likelihood @ prior + odd)
+    prior = np.where(prior > 1e-20, prior, 0)  # Smaller numbers are slow in single precision.
+    total, moment = np.array([prior, prior * (levels - low)], np.float32) @ likelihood.T
+    fitted = low + (moment + odd * (logs - low)) / (total + odd)
     # Gaps that the noise could have made are no evidence of missing samples.
-    gaps = np.minimum(fitted - np.quantile(fitted[noise <= np.median(noise)], 0.9), 0)
+    gaps = np.minimum(fitted - np.quantile(fitted[precise], 0.9), 0)
     shares = np.ones(len(se))
     # They count by degrees, since a step would part two variants that have the same samples.
     shares[known] = np.exp(gaps * np.clip(-gaps / doubt - 1, 0, 1))
