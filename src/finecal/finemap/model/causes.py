@@ -17,6 +17,7 @@ from finecal.options.model import ModelOptions
 # each from the deterministic fit, whose sizes and omissions are forgotten within a few sweeps.
 # One in four starts from a rival fit, so that an explanation that is nearly as good is not missed.
 _BURN_IN, _NAMING_CHAINS, _NAMING_SWEEPS = 2, 4, 8
+# Under uneven weights, so many further places are tried as signals. Most then fail to be named.
 _FAVOURED = 3
 BATCHES = 8
 """The Monte Carlo error is measured between so many chains."""

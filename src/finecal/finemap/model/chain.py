@@ -44,6 +44,8 @@ class Likelihood:
     def expected_causes(self, prior: Prior) -> FloatArray:
         """In each part of the mixture."""
         causes = prior.rates * self.megabases
+        if causes.sum() <= _MOST_CAUSES:
+            return causes
         larger = causes[::-1].cumsum()[::-1] - causes
         return np.clip(_MOST_CAUSES - larger, 0, causes)
 

@@ -37,8 +37,11 @@ class Coverage:
         rank = np.full(len(self.exact) + 1, len(order))
         rank[order] = np.arange(len(order))
         ranks = rank[self.cause.candidates]
-        ahead = np.pad(self.cause.places[:, np.argsort(ranks)].cumsum(axis=1), ((0, 0), (1, 0)))
-        sampled = ahead[:, np.sort(ranks).searchsorted(sizes)]
+        inside = np.flatnonzero(ranks < sizes.max())
+        inside = inside[np.argsort(ranks[inside])]
+        ahead = np.zeros((len(self.cause.places), len(inside) + 1))
+        ahead[:, 1:] = self.cause.places[:, inside].cumsum(axis=1)
+        sampled = ahead[:, ranks[inside].searchsorted(sizes)]
         by_another = rank[self.cause.others].min(axis=1)[:, None] < sizes
         return np.minimum(np.maximum(sampled, by_another) * (1 - self.exact.sum()) + exact, 1)
 
@@ -64,6 +67,9 @@ class Coverage:
         signal may not be real. Nothing is gained by padding its set, which has `level` of its mass.
         """
         order = np.argsort(-pip, kind="stable")[: max(np.count_nonzero(pip), 1)]
+        # A set holds a cause at least as often as its sampled mass says,
+        # so longer ones need not be tried.
+        order = order[: self.pip[order].cumsum().searchsorted(level * (1 + _TIE)) + 1]
         reached = self.held(order, np.arange(1, len(order) + 1)).mean(axis=0) >= level
         threshold = level * float(pip.sum())
         if reached.any():

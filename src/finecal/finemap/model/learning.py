@@ -18,6 +18,8 @@ _ROUNDS, _SWEEPS = 30, 2
 # EM creeps where small effects are hard to see. So in the first half, a step of up to this factor
 # is taken so many times over. That moves no fixed point.
 _MOST_STEP, _HASTE = 1.1, 4
+# With fewer causes than this in a megabase, a sweep is too short for threads to gain anything.
+_CAUSES_FOR_THREADS = 10
 BUILT_IN_MEGABASES = 10.0
 """The built-in prior counts for this much genome: more than one region, and little of a GWAS."""
 # Inflation is measured in windows of about a hundred independent variants each.
@@ -94,7 +96,8 @@ def learn(
 
     step = len(examples) // 8 + 1
     for turn in range(_ROUNDS):
-        shares = in_order(share, range(0, len(examples), step), threads)
+        busy = prior.rates.sum() > _CAUSES_FOR_THREADS
+        shares = in_order(share, range(0, len(examples), step), threads if busy else 1)
         totals = stands_for @ np.array([row for rows in shares for row in rows])
         (counts, exposure), (squares, expected) = np.split(totals[:-2], 2), totals[-2:]
         rates = (counts + BUILT_IN_MEGABASES * built_in.rates) / (exposure + BUILT_IN_MEGABASES)

@@ -17,6 +17,7 @@ from finecal.jit import kernel
 f32: Any = np.float32
 # Odds of e to minus this power, against the best candidate, are as good as none.
 _NEGLIGIBLE = 60.0
+_LOG_2 = math.log(2)
 # No signal leaves less of a trait's variance than this, whatever an error in N may suggest.
 _LEAST_RESIDUAL = 0.05
 
@@ -62,7 +63,9 @@ class State(NamedTuple):
     fitted: FloatArray
     """One number: the χ² that the effects explain."""
     column: FloatArray
-    """Room to work in."""
+    """Room to work in, as are the next two."""
+    mix: FloatArray
+    used: IntArray
 
 
 @kernel
@@ -90,7 +93,8 @@ def state_of(target: Target, variants: IntArray, parts: IntArray) -> State:
     count, slots = len(target.z), len(variants)
     state = State(
         np.full(slots, -1), np.zeros(slots, dtype=np.int64), np.zeros((slots, slots)),
-        target.z.copy(), np.ones(count), np.zeros(1), np.empty(count),
+        target.z.copy(), np.ones(count), np.zeros(1), np.empty(count), np.empty(slots),
+        np.empty(slots, dtype=np.int64),
     )  # fmt: skip
     for slot in range(slots):
         if variants[slot] >= 0:
@@ -99,17 +103,30 @@ def state_of(target: Target, variants: IntArray, parts: IntArray) -> State:
 
 
 @kernel
-def _update(target: Target, state: State, mix: FloatArray, gain: float) -> None:
-    """Regress out (or with a negative gain, put back) this mix of the slots' variants."""
-    column, score, used = state.column, 0.0, np.flatnonzero(mix)
-    column[:] = 0
-    for slot in used:
-        row, size = target.r[state.variants[slot]], mix[slot]
-        score += size * target.z[state.variants[slot]]
+def _update(target: Target, state: State, gain: float) -> None:
+    """Regress out (or with a negative gain, put back) the state's mix of its slots' variants."""
+    column, mix, variants, r = state.column, state.mix, state.variants, target.r
+    used, count, score = state.used, 0, 0.0
+    for slot in range(len(mix)):
+        if mix[slot]:
+            used[count], count = slot, count + 1
+            score += mix[slot] * target.z[variants[slot]]
+            for other in range(len(mix)):
+                state.inverse[slot, other] += gain * mix[slot] * mix[other]
+    for j in range(len(column)):
+        column[j] = 0
+    for k in range(count % 4):
+        row, size = variants[used[k]], mix[used[k]]
         for j in range(len(column)):
-            column[j] += size * row[j]
-        for other in used:
-            state.inverse[slot, other] += gain * size * mix[other]
+            column[j] += size * r[row, j]
+    for k in range(count % 4, count, 4):  # Four rows at a time spare most passes over the column.
+        slots = used[k], used[k + 1], used[k + 2], used[k + 3]
+        a, b, c, d = variants[slots[0]], variants[slots[1]], variants[slots[2]], variants[slots[3]]
+        sizes = mix[slots[0]], mix[slots[1]], mix[slots[2]], mix[slots[3]]
+        for j in range(len(column)):
+            column[j] += (
+                sizes[0] * r[a, j] + sizes[1] * r[b, j] + sizes[2] * r[c, j] + sizes[3] * r[d, j]
+            )
     residual, left = state.residual, state.left
     for j in range(len(column)):
         residual[j] -= gain * score * column[j]
@@ -119,31 +136,38 @@ def _update(target: Target, state: State, mix: FloatArray, gain: float) -> None:
 
 @kernel
 def _fill(target: Target, state: State, slot: int, variant: int, part: int) -> None:
-    mix, used = np.zeros(len(state.variants)), np.flatnonzero(state.variants >= 0)
-    for other in used:
-        for each in used:
-            mix[each] -= state.inverse[other, each] * target.r[variant, state.variants[other]]
-    mix[slot], state.variants[slot], state.parts[slot] = 1, variant, part
+    mix, variants = state.mix, state.variants
+    for each in range(len(mix)):
+        mix[each] = 0
+    for other in range(len(mix)):
+        if variants[other] >= 0:
+            r = target.r[variant, variants[other]]
+            for each in range(len(mix)):
+                mix[each] -= state.inverse[other, each] * r
+    mix[slot], variants[slot], state.parts[slot] = 1, variant, part
     variance = target.variances[part] * target.scales[variant]
-    _update(target, state, mix, 1 / (max(state.left[variant], 1e-9) + 1 / variance))
+    _update(target, state, 1 / (max(state.left[variant], 1e-9) + 1 / variance))
 
 
 @kernel
 def _empty(target: Target, state: State, slot: int) -> None:
-    _update(target, state, state.inverse[slot].copy(), -1 / state.inverse[slot, slot])
-    state.inverse[slot, :] = state.inverse[:, slot] = 0
+    inverse = state.inverse
+    for other in range(len(inverse)):
+        state.mix[other] = inverse[slot, other]
+    _update(target, state, -1 / inverse[slot, slot])
+    for other in range(len(inverse)):
+        inverse[slot, other] = inverse[other, slot] = 0
     state.variants[slot] = -1
 
 
 @kernel
 def _exp(x: float) -> float:
-    """For x up to 0: a polynomial, which vectorises as the library's exp does not."""
-    y = max(x, f32(-_NEGLIGIBLE)) * f32(1 / 128)
-    p = (f32(1 / 720) * y + f32(1 / 120)) * y + f32(1 / 24)
-    p = (((p * y + f32(1 / 6)) * y + f32(0.5)) * y + f32(1)) * y + f32(1)
-    for _ in range(7):
-        p *= p
-    return p
+    """For x up to 0: a power of two times Taylor's series. The library's is not vectorised."""
+    x = max(x, f32(-_NEGLIGIBLE))
+    power = np.rint(x * f32(1 / _LOG_2))
+    y = x - power * f32(_LOG_2)
+    series = ((f32(1 / 120) * y + f32(1 / 24)) * y + f32(1 / 6)) * y + f32(0.5)
+    return ((series * y + f32(1)) * y + f32(1)) * np.int32(np.int32(power) + 127 << 23).view(f32)
 
 
 @kernel
@@ -200,6 +224,21 @@ def _draw(odds: FloatArray, uniform: float) -> int:
 
 
 @kernel
+def _credit(chances: FloatArray, odds: FloatArray, owed: float, variants: IntArray) -> float:
+    """Share out so many further effects, before the state changes. Returns what is then owed."""
+    if owed:
+        for j in range(len(odds)):
+            chances[j] += owed * odds[j]
+        for held in variants:  # A variant in two slots is still only one cause.
+            if held >= 0:
+                copies = 0
+                for other in variants:
+                    copies += other == held
+                chances[held] -= owed * odds[held] / (1 + copies)
+    return 0.0
+
+
+@kernel
 def sweep(
     target: Target, state: State, uniforms: FloatArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
@@ -215,29 +254,27 @@ def sweep(
     for turn in range(sweeps):
         for slot in range(slots):
             if state.variants[slot] >= 0:
+                owed = _credit(chances, odds, owed, state.variants)
                 _empty(target, state, slot)
                 current = False
             if not current:  # While empty slots stay empty, the chances stay as they are.
-                for j in range(len(odds)):
-                    chances[j] += owed * odds[j]
                 before = target.log_odds + (target.first if state.variants.max() < 0 else 0.0)
                 filled = 1 / (1 + np.exp(-before - _evidence(target, state, work, odds)))
-                current, owed = True, 0.0
+                current = True
             owed += filled
-            for held in state.variants:  # A variant in two slots is still only one cause.
-                if held >= 0 and odds[held] > 0:
-                    chances[held] -= filled * odds[held] / (1 + (state.variants == held).sum())
             if uniforms[turn, slot, 0] < filled:
                 j = _draw(odds, uniforms[turn, slot, 1])
                 for part in range(len(terms)):
                     term = _term(f32(target.variances[part]), work[0, j], work[1, j], work[2, j])
                     terms[part] = target.mixture[part] * term
+                owed = _credit(chances, odds, owed, state.variants)
                 _fill(target, state, slot, j, _draw(terms, uniforms[turn, slot, 2]))
                 current = False
         for slot in range(slots):
             variants[turn, slot], parts[turn, slot] = state.variants[slot], state.parts[slot]
+    _credit(chances, odds, owed, state.variants)
     for j in range(len(odds)):
-        chances[j] = (chances[j] + owed * odds[j]) / sweeps
+        chances[j] /= sweeps
     return variants, parts, chances
 
 
@@ -277,16 +314,18 @@ def attribute(
     work, odds = np.empty((3, count), dtype=f32), np.empty(count, dtype=f32)
     for turn in range(sweeps):
         state = state_of(target, variants[turn], parts[turn])
-        used, most = np.flatnonzero(state.variants >= 0), np.zeros(len(tops))
-        for slot in used:
-            signal, size = owners[state.variants[slot]], 0.0
-            for other in used:
+        most = np.zeros(len(tops))
+        for slot, variant in enumerate(state.variants):
+            signal, size = owners[variant], 0.0
+            if variant < 0 or signal < 0:
+                continue
+            for other in range(len(state.variants)):  # The inverse is 0 at an empty slot.
                 size += state.inverse[slot, other] * target.z[state.variants[other]]
-            adds = abs(size * target.r[state.variants[slot], tops[signal]])
-            if signal >= 0 and adds > most[signal]:
+            adds = abs(size * target.r[variant, tops[signal]])
+            if adds > most[signal]:
                 causes[turn, signal], most[signal] = slot, adds
         for signal, top in enumerate(tops):
-            moments[turn, signal] = _expected_z(target, state, top)
+            moments[turn, signal, 0], moments[turn, signal, 1] = _expected_z(target, state, top)
         for signal, slot in enumerate(causes[turn]):
             if slot >= 0:
                 _empty(target, state, slot)

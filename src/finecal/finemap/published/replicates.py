@@ -25,7 +25,7 @@ _PAIRS_PER_BLOCK = 320
 _SHALLOW = 8
 _PASS_COST = 40  # of one variant in one pair of replicates, in multiplications
 # Below this many multiplications, threads cost more than they save.
-_WORK_FOR_THREADS = 1e8
+_WORK_FOR_THREADS = 5e8
 _TABLE_BITS = 20
 
 
