@@ -53,3 +53,7 @@ def test_a_task_over_the_budget_runs_alone():
 
     list(in_order(task, [3, 50, 4, 50, 6, 6], 4))
     assert all(len(costs) == 1 or sum(costs) <= 10 for costs in seen)
+
+
+def test_one_item_starts_no_thread():
+    assert list(in_order(lambda _: threading.get_ident(), [0], 4)) == [threading.get_ident()]

@@ -109,6 +109,7 @@ def _argument(name: str, value: object, hint: object) -> object:
     return value
 
 
+@cache
 def _alternatives(hint: object) -> list[Any]:
     """The members of a union, with `np.ndarray` for all those that make up `ArrayLike`."""
     hint = getattr(hint, "__value__", hint)

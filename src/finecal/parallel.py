@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import repeat
+from itertools import chain, islice, repeat
 from typing import Any, ClassVar, TypeVar
 
 from finecal.errors import require
@@ -110,9 +110,14 @@ def in_order(
     """Like `map`, on threads, taking at most `ahead` items per thread before they are needed.
 
     Inside one of these threads it is plain `map`, so nested work never oversubscribes.
+    So it is for a single item, which would only wait for a thread to start.
     """
     threads = 1 if getattr(_state, "in_pool", False) else thread_count(threads)
-    if threads == 1:
+    rest = iter(items)
+    first = list(islice(rest, 2 if threads > 1 else 0))
+    items, alone = chain(iter(first), rest), len(first) < 2
+    del first  # Each item may be large, and is freed once it is done.
+    if alone:
         yield from map(function, items)
         return
     pool = ThreadPoolExecutor(threads, initializer=_start_worker)

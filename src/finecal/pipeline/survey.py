@@ -15,6 +15,7 @@ from finecal.pipeline.gwas import Gwas
 from finecal.reference.windows import WINDOW, fixed_sample, window
 from finecal.regions import MHC, Region
 from finecal.results.thinning import manhattan_points, qq_points
+from finecal.sumstats.store import ROWS_PER_PART
 
 _FEWEST_IN_WINDOW = 20
 
@@ -40,7 +41,8 @@ class Survey:
 
 def survey_file(gwas: Gwas, options: ModelOptions, has_ld: bool, context: Context) -> Survey:
     context.progress("Studying the whole file", 0, None)
-    light, critical, threads = gwas.light, critical_z(options.alpha), context.threads
+    light, critical = gwas.light, critical_z(options.alpha)
+    threads = context.threads if len(light) > ROWS_PER_PART else 1
     size, se = light["size"].to_numpy(), light["se"].to_numpy()
     discovery = Discovery(size, se, light.select("chrom", "pos"), critical)
     tasks: list[Callable[[], Any]] = [
@@ -49,7 +51,7 @@ def survey_file(gwas: Gwas, options: ModelOptions, has_ld: bool, context: Contex
         lambda: manhattan_points(light, gwas.spans),
         lambda: qq_points(size),
     ]
-    _, windows, manhattan, (qq, inflation) = in_order(lambda t: t(), tasks, threads)
+    _, windows, manhattan, (qq, inflation) = in_order(lambda task: task(), tasks, threads)
     significant = light[discovery.significant].drop_nulls(["chrom", "pos"])
     return Survey(discovery, significant, windows, manhattan, qq, inflation)
 

@@ -5,13 +5,14 @@ import re
 import time
 from collections.abc import Iterator
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-
-import requests
-from urllib3.exceptions import HTTPError
 
 from finecal import defaults
 from finecal.errors import InputError
+
+if TYPE_CHECKING:  # It takes a tenth of a second to import, and most runs download nothing.
+    from requests import Response
 
 PAUSES = (0.5, 1.0, 2.0, 4.0)
 """Seconds before each new attempt. The count starts again whenever bytes arrive."""
@@ -19,7 +20,6 @@ _SECONDS_TO_CONNECT, _SECONDS_OF_SILENCE = 10, 60
 _CHUNK = 2**18
 _HEADERS = {"User-Agent": f"finecal/{defaults.VERSION}", "Accept-Encoding": "identity"}
 _PASSING = {408, 429, 500, 502, 503, 504}
-_FAILURES = (requests.RequestException, HTTPError)
 
 
 class Missing(InputError):
@@ -58,7 +58,7 @@ def size_of(url: str) -> int:
             with _request("HEAD", url, {}) as response:
                 length = response.headers.get("Content-Length", "")
                 return int(length) if length.isdecimal() else 0
-        except _FAILURES as error:
+        except _failures() as error:
             attempts.failed(error)
 
 
@@ -80,11 +80,18 @@ def stream(url: str, span: tuple[int, int] | None = None) -> Iterator[bytes]:
                         yield chunk[at - place :]
                         at, attempts = place, _Attempts(url)
             return
-        except _FAILURES as error:
+        except _failures() as error:
             attempts.failed(error)
 
 
-def _first_byte(url: str, response: requests.Response, wanted: int, needs_range: bool) -> int:
+def _failures() -> tuple[type[Exception], ...]:
+    import requests
+    import urllib3
+
+    return requests.RequestException, urllib3.exceptions.HTTPError
+
+
+def _first_byte(url: str, response: "Response", wanted: int, needs_range: bool) -> int:
     """The place in the file at which an answer begins."""
     ranged = response.status_code == HTTPStatus.PARTIAL_CONTENT
     if ranged and response.headers.get("Content-Range", "").startswith(f"bytes {wanted}-"):
@@ -97,7 +104,9 @@ def _first_byte(url: str, response: requests.Response, wanted: int, needs_range:
     return 0
 
 
-def _request(method: str, url: str, headers: dict[str, str]) -> requests.Response:
+def _request(method: str, url: str, headers: dict[str, str]) -> "Response":
+    import requests
+
     patience = (_SECONDS_TO_CONNECT, _SECONDS_OF_SILENCE)
     response = requests.request(
         method, located(url), headers=_HEADERS | headers, stream=True, timeout=patience
@@ -127,6 +136,8 @@ class _Attempts:
 
     def failed(self, error: Exception) -> None:
         """Wait for the next attempt, or give up."""
+        import requests
+
         url = self._url
         if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE" in str(error):
             raise InputError(
@@ -138,7 +149,7 @@ class _Attempts:
             return
         if isinstance(error, requests.HTTPError) and error.response is not None:
             cause = f"the server is failing (HTTP {error.response.status_code}). Try again later"
-        elif isinstance(error, HTTPError):
+        elif not isinstance(error, requests.RequestException):
             cause = "the connection keeps breaking off before the end. Try again later"
         else:
             cause = (
