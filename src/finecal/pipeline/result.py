@@ -10,6 +10,7 @@ from finecal.arguments import checked
 from finecal.errors import counted, require, require_choice
 from finecal.io.files import PathLike
 from finecal.options.names import reference_named
+from finecal.parallel import in_order
 from finecal.reference.genes import genes_in, read_genes, with_nearest_genes
 from finecal.reference.remote.cache import Downloads
 from finecal.reference.remote.ensembl import ensembl_genes
@@ -105,8 +106,10 @@ class Result(Contents):
 
             write_workbook(self, out)
 
-    def files(self, report: bool) -> dict[str, bytes]:
-        return self.table_files() | ({PAGE: self.page().encode()} if report else {})
+    def files(self, report: bool, threads: int = 1) -> dict[str, bytes]:
+        jobs = [self.table_files, *[lambda: {PAGE: self.page().encode()}] * report]
+        made = in_order(lambda job: job(), jobs, threads)
+        return {name: content for files in made for name, content in files.items()}
 
     def page(self) -> str:
         from finecal.report.page import render_page

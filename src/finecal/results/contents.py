@@ -90,7 +90,10 @@ class Contents:
                 io.BytesIO(),
             )
             file = FILES[name]
-            write_tsv(table, content) if file.endswith(".tsv") else table.write_parquet(content)
+            if file.endswith(".tsv"):
+                write_tsv(table, content)
+            else:
+                table.write_parquet(content, compression_level=1)
             files[file] = content.getvalue()
         return files
 

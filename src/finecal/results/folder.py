@@ -29,14 +29,15 @@ class Checkpoints:
 
     def finished(self, number: int) -> dict[str, pl.DataFrame] | None:
         with suppress(OSError, pl.exceptions.PolarsError):
-            packed = pl.read_ipc((self.path / f"{number}.arrow").read_bytes())
-            return {column.name: column[0].struct.unnest() for column in packed}
+            packed = pl.read_ipc_stream((self.path / f"{number}.arrow").read_bytes())
+            if len(packed):  # It has no row if it was cut short after its header.
+                return {column.name: column[0].struct.unnest() for column in packed}
         return None
 
     def keep(self, number: int, tables: Mapping[str, pl.DataFrame]) -> None:
         packed = pl.DataFrame([table.to_struct(name).implode() for name, table in tables.items()])
         content = io.BytesIO()
-        packed.write_ipc(content, compression="lz4")
+        packed.write_ipc_stream(content, compression="lz4")
         with replacing(self.path / f"{number}.arrow", called=self.called) as file:
             file.write(content.getbuffer())
 

@@ -15,8 +15,9 @@ _LOCUS_CELLS = (200, 50)
 _GENOME_CELLS = (700, 400)
 _Z_PER_CELL = 0.1
 _QQ_POINTS = 600
+_LARGEST_BINNED, _BINS_PER_Z = 7, 2**13  # So that a bin's number fits 16 bits.
 _MEDIAN_CHI2 = 0.454936  # with one degree of freedom
-_ROWS_AT_ONCE = 2**20
+_ROWS_AT_ONCE = 2**17
 
 
 def thin_locus(
@@ -73,10 +74,25 @@ def manhattan_points(light: pl.DataFrame, spans: Mapping[str, tuple[int, int]]) 
 
 def qq_points(size: FloatArray) -> tuple[pl.DataFrame, float]:
     """Quantiles of −log10 p, even along the plot, and the median χ² against the null's."""
-    ordered = np.sort(size)[::-1]
     ranks = np.unique(np.geomspace(1, len(size), _QQ_POINTS).round().astype(np.int64))
+    *observed, median = _smallest(size, len(size) - np.append(ranks, len(size) // 2 + 1))
     points = {
         "expected": -np.log10((ranks - 0.5) / len(size)),
-        "observed": neglog10p_of(ordered[ranks - 1].astype(np.float64)),
+        "observed": neglog10p_of(np.array(observed, dtype=np.float64)),
     }
-    return pl.DataFrame(points), float(ordered[len(size) // 2]) ** 2 / _MEDIAN_CHI2
+    return pl.DataFrame(points), float(median) ** 2 / _MEDIAN_CHI2
+
+
+def _smallest(size: FloatArray, places: IntArray) -> FloatArray:
+    """`np.sort(size)[places]`, sorting only the bins of a histogram that those fall in."""
+
+    def bins(part: FloatArray) -> IntArray:
+        return (np.fmin(part, _LARGEST_BINNED) * _BINS_PER_Z).astype(np.uint16)
+
+    parts = np.array_split(size, len(size) // _ROWS_AT_ONCE + 1)
+    binned = [bins(part) for part in parts]
+    counts = np.sum([np.bincount(own, minlength=2**16) for own in binned], axis=0)
+    holding, wanted = counts.cumsum().searchsorted(places, "right"), np.zeros(2**16, np.bool_)
+    wanted[holding] = True
+    kept = np.concatenate([part[wanted[own]] for part, own in zip(parts, binned, strict=True)])
+    return np.sort(kept)[places - (counts * ~wanted).cumsum()[holding]]
