@@ -100,15 +100,6 @@ def sets_of(result):
     ]
 
 
-def same_sets(one, other):
-    """An adjusted set whose coverage is within Monte Carlo error of 95% may gain one variant."""
-    least = np.fmin(*(r.signals["adjusted_coverage"].to_numpy() for r in (one, other)))
-    return all(
-        a[0] == b[0] and len(a[1] ^ b[1]) <= (coverage < 0.96)
-        for a, b, coverage in zip(sets_of(one), sets_of(other), least, strict=True)
-    )
-
-
 def bgzip(data, block=2000):
     """The blocks of a bgzip file. The last is its end marker."""
     blocks = []

@@ -73,7 +73,7 @@ def expected(locus, tmp_path_factory):
 )  # fmt: skip
 def test_a_store_gives_the_same_sets_as_its_genotypes(expected, locus, tmp_path, kind):
     result = fc.run(expected[0], **write_store(kind, tmp_path, locus))
-    assert b.same_sets(result, expected[1])
+    assert b.sets_of(result) == b.sets_of(expected[1])
     assert ("major allele" in str(result.record["notes"])) == ("major" in kind)
 
 
@@ -99,7 +99,7 @@ def test_the_matrices_that_plink_2_wrote_give_both_signals(data):
 def test_signs_by_major_allele_need_frequencies_and_others_need_alleles(expected, locus, tmp_path):
     gwas, options = expected[0], write_store("major bin4", tmp_path, locus)
     unlisted = options | {"ld_variants": None}
-    assert b.same_sets(fc.run(gwas, **unlisted), expected[1])
+    assert b.sets_of(fc.run(gwas, **unlisted)) == b.sets_of(expected[1])
     with pytest.raises(fc.InputError, match="no effect allele frequencies"):
         fc.run(gwas.drop("eaf"), **unlisted)
     write_store("bin4", tmp_path, locus)
@@ -121,7 +121,7 @@ def test_any_matrix_that_counts_minor_alleles_is_recognised(expected, locus, tmp
     np.savetxt(tmp_path / "plink.ld", by_major(locus.genotypes), fmt="%.6g")
     b.write_bim(tmp_path / "plink.bim", locus.variants)
     result = fc.run(expected[0], ld=tmp_path / "plink.ld", ld_samples=300)
-    assert b.same_sets(result, expected[1])
+    assert b.sets_of(result) == b.sets_of(expected[1])
 
 
 @pytest.mark.parametrize("size", [1, 2, 4, 8])

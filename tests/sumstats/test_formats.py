@@ -8,7 +8,7 @@ import finecal as fc
 from finecal.errors import Notes
 from finecal.options.reading import ReadOptions
 from finecal.sumstats.reader import read
-from tests.builders import PANEL, N, p_text, same_sets
+from tests.builders import PANEL, N, p_text, sets_of
 from validation.data import DATA
 
 EXPECTED = DATA / "formats" / "expected.tsv"
@@ -129,7 +129,7 @@ def test_one_locus_gives_the_same_sets_in_every_format(two_signals, tmp_path, la
         write_layout(path, gwas, layout)
     result = fc.run(path, ld=PANEL)
     assert len(expected.signals) == 2
-    assert same_sets(result, expected)
+    assert sets_of(result) == sets_of(expected)
     assert np.allclose(result.signals["beta"], expected.signals["beta"])
     alleles = [None] * 2 if layout == "finemap" else expected.signals["effect_allele"].to_list()
     assert result.signals["effect_allele"].to_list() == alleles
