@@ -227,8 +227,8 @@ def test_an_error_in_one_locus_spares_the_others(genome, monkeypatch):
     whole, fit_locus = fc.run(genome[0], ld=genome[1]).signals, fitting.fit_locus
     unlucky = whole.row(0, named=True)
 
-    def faulty(scene, region, *rest):
-        return fit_locus(scene, region, *rest) if str(region) != unlucky["locus"] else 1 / 0
+    def faulty(*arguments):
+        return fit_locus(*arguments) if unlucky["locus"] not in map(str, arguments) else 1 / 0
 
     monkeypatch.setattr(fitting, "fit_locus", faulty)
     result = fc.run(genome[0], ld=genome[1])

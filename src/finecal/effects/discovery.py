@@ -26,6 +26,16 @@ class Discovery:
     pair: Callable[[Rows], Pair] | None = None
     """These rows with their replication, which is NaN where there is none."""
 
+    @classmethod
+    def without_rows(cls, critical: float, extent: Extent, mixture: Mixture) -> "Discovery":
+        """A file of which only this is known. It can give `posterior`."""
+        known = cls(np.empty(0), np.empty(0), None, critical)
+        known.extent, known.mixture = extent, mixture
+        return known
+
+    def summary(self) -> "Discovery":
+        return self.without_rows(self.critical, self.extent, self.mixture)
+
     @cached_property
     def size(self) -> FloatArray:
         return np.abs(self.z)

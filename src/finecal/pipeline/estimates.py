@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,14 +13,13 @@ from finecal.finemap.enrichment import Tally, estimate_folds
 from finecal.finemap.fit import fine_map, prior_for
 from finecal.finemap.model.learning import BUILT_IN_MEGABASES, Example, example_of, learn
 from finecal.finemap.model.prior import Prior
-from finecal.options.run import RunOptions
+from finecal.options.model import ModelOptions
+from finecal.pipeline.candidates import Candidates
 from finecal.pipeline.context import Context
-from finecal.pipeline.gwas import Gwas
 from finecal.pipeline.loci import Loci
 from finecal.pipeline.scene import Scene
 from finecal.pipeline.survey import Survey
 from finecal.reference.annotations import Annotation, note_unused
-from finecal.reference.panel import Panel
 from finecal.reference.windows import fixed_sample
 from finecal.regions import Region, RegionSet
 
@@ -35,20 +35,12 @@ class Estimates:
         return {"prior": self.prior.record(), "annotations": annotations}
 
 
-def estimate(
-    gwas: Gwas,
-    panels: Sequence[Panel],
-    loci: Loci,
-    survey: Survey,
-    annotations: Sequence[Annotation],
-    options: RunOptions,
-    context: Context,
-) -> Estimates:
-    scene, prior = Scene(gwas, panels, annotations, options), prior_for(options.model)
-    if panels and loci.regions and not survey.discovery.extent.cut:
+def estimate(scene: Scene, loci: Loci, survey: Survey, context: Context) -> Estimates:
+    prior = prior_for(scene.options.model)
+    if scene.panels and loci.regions and not survey.discovery.extent.cut:
         context.progress("Learning the prior", 0, None)
         prior = _learned(scene, loci, prior, context.threads)
-    note_unused(annotations, loci.regions, context.notes)
+    note_unused(scene.annotations, loci.regions, context.notes)
     return Estimates(prior, _with_folds(scene, loci, prior, context))
 
 
@@ -65,8 +57,8 @@ def _learned(scene: Scene, loci: Loci, built_in: Prior, threads: int) -> Prior:
 
     def example(region: Region, rows: pl.DataFrame) -> tuple[Example, int] | None:
         with suppress(InputError):  # A locus will report it, and a window does not matter.
-            locus = scene.candidates(region, rows).locus
-            if found := example_of(locus, len(rows), model, selected=region not in windows):
+            work = partial(_example, len(rows), model, region not in windows)
+            if found := scene.visit(work, region, rows):
                 return found, len(rows)
         return None
 
@@ -79,6 +71,12 @@ def _learned(scene: Scene, loci: Loci, built_in: Prior, threads: int) -> Prior:
     return learn([example for _, example, _ in usable], stands_for, built_in, threads)
 
 
+def _example(
+    variants: int, model: ModelOptions, selected: bool, candidates: Candidates
+) -> Example | None:
+    return example_of(candidates.locus, variants, model, selected=selected)
+
+
 def _with_folds(scene: Scene, loci: Loci, prior: Prior, context: Context) -> Sequence[Annotation]:
     unknown = [annotation for annotation in scene.annotations if annotation.fold is None]
     if not unknown:
@@ -87,11 +85,8 @@ def _with_folds(scene: Scene, loci: Loci, prior: Prior, context: Context) -> Seq
 
     def tally(region: Region, rows: pl.DataFrame) -> list[Tally]:
         with suppress(InputError):  # The locus will report it.
-            candidates = scene.candidates(region, rows)
-            locus, table = candidates.locus, candidates.table
-            annotated = np.column_stack([annotation.regions.holds(table) for annotation in unknown])
-            findings = fine_map(locus, prior, model, np.random.default_rng(0)).findings
-            return [Tally.of(annotated, finding.pip, locus.weights) for finding in findings]
+            near = [annotation.regions.near(region) for annotation in unknown]
+            return scene.visit(partial(_tallies, near, prior, model), region, rows)
         return []
 
     tallies = [one for locus in scene.each(tally, loci.regions, context.threads) for one in locus]
@@ -101,3 +96,11 @@ def _with_folds(scene: Scene, loci: Loci, prior: Prior, context: Context) -> Seq
         fitted[annotation] = replace(annotation, fold=fold, interval=(low, high))
         context.notes.add(f"{annotation.path}: enrichment is {fold:.1f} ({low:.1f} to {high:.1f}).")
     return [fitted.get(annotation, annotation) for annotation in scene.annotations]
+
+
+def _tallies(
+    annotations: Sequence[RegionSet], prior: Prior, model: ModelOptions, candidates: Candidates
+) -> list[Tally]:
+    annotated = np.column_stack([regions.holds(candidates.table) for regions in annotations])
+    findings = fine_map(candidates.locus, prior, model, np.random.default_rng(0)).findings
+    return [Tally.of(annotated, finding.pip, candidates.locus.weights) for finding in findings]

@@ -4,6 +4,7 @@ import traceback
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ from finecal.effects.discovery import Discovery
 from finecal.errors import InputError, counted, described, log
 from finecal.finemap.fit import fine_map
 from finecal.finemap.model.prior import Prior
+from finecal.options.model import ModelOptions
+from finecal.pipeline.candidates import Candidates
 from finecal.pipeline.context import Context
 from finecal.pipeline.panel_fit import PANEL_FIT, panel_fits
 from finecal.pipeline.scene import Scene
@@ -45,6 +48,7 @@ def fit_loci(
     numbers = {region: number for number, region in enumerate(regions)}
     resumed: list[int] = []
     errors: dict[int, Exception] = {}
+    fit = partial(fit_locus, prior, scene.options.model, discovery.summary(), scene.gwas.human)
 
     def locus(region: Region, rows: pl.DataFrame) -> Tables:
         number = numbers[region]
@@ -52,7 +56,7 @@ def fit_loci(
             resumed.append(number)
             return found
         try:
-            found = fit_locus(scene, region, rows, prior, discovery)
+            found = scene.visit(partial(fit, region), region, rows)
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # They hold the locus's genotypes.
             errors[number] = error
@@ -82,13 +86,17 @@ def fit_loci(
 
 
 def fit_locus(
-    scene: Scene, region: Region, rows: pl.DataFrame, prior: Prior, discovery: Discovery
+    prior: Prior,
+    model: ModelOptions,
+    discovery: Discovery,
+    human: bool,
+    region: Region,
+    candidates: Candidates,
 ) -> Tables:
-    candidates, model = scene.candidates(region, rows), scene.options.model
     # A locus's seed comes from its place, so other loci and their order do not change it.
     rng = np.random.default_rng([model.seed, zlib.crc32(region.chrom.encode()), region.start])
     fit = fine_map(candidates.locus, prior, model, rng)
-    verdicts = [judge(candidates, fit, each, discovery, scene.gwas.human) for each in fit.findings]
+    verdicts = [judge(candidates, fit, each, discovery, human) for each in fit.findings]
     fits = enumerate(panel_fits(candidates, fit))
     panels = [{"locus": str(region), "study": number, **own} for number, own in fits]
     tables = locus_tables(region, candidates, fit, verdicts)

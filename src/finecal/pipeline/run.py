@@ -1,7 +1,8 @@
 """One run, from summary statistics to credible sets and corrected effects, step by step."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from dataclasses import replace
 
 from finecal.arguments import checked
 from finecal.errors import Notes
@@ -18,7 +19,7 @@ from finecal.pipeline.inputs import Inputs, for_species, open_inputs
 from finecal.pipeline.loci import find_loci, split_loci
 from finecal.pipeline.references import line_up
 from finecal.pipeline.result import Result
-from finecal.pipeline.scene import Scene
+from finecal.pipeline.scene import Scene, processes_for
 from finecal.pipeline.survey import survey_file
 from finecal.progress import Progress, no_progress
 from finecal.results.contents import file_names
@@ -74,7 +75,7 @@ def run(
         result = analyse(inputs, read_gwas(inputs, asked, context), asked, context, folder)
         if folder:
             progress("Writing", 0, None)
-            folder.publish(result.record, result.files(report))
+            folder.publish(result.record, result.files(report, context.threads))
     return result
 
 
@@ -84,12 +85,14 @@ def analyse(
     inputs = for_species(inputs, gwas.species, options, context)
     survey = survey_file(gwas, options.model, bool(inputs.panels), context)
     loci = find_loci(gwas, survey, inputs.regions, context)
-    gwas = gwas.narrowed([*loci.regions, *loci.windows])
-    inputs, gwas, panels, references = line_up(inputs, gwas, loci, options, context)
-    loci = split_loci(loci, gwas, panels, options.model, context)
-    estimates = estimate(gwas, panels, loci, survey, inputs.annotations, options, context)
-    record = describe_run(options, inputs, gwas, panels, survey, estimates) | references
-    checkpoints = folder.checkpoints(fingerprint_of(record, inputs, gwas, loci)) if folder else None
-    scene = Scene(gwas, panels, estimates.annotations, options)
-    fits = fit_loci(scene, loci.regions, estimates.prior, survey.discovery, checkpoints, context)
+    with closing(processes_for(loci, inputs.panels, context.threads)) as processes:
+        gwas = gwas.narrowed([*loci.regions, *loci.windows])
+        inputs, gwas, panels, references = line_up(inputs, gwas, loci, options, context)
+        loci = split_loci(loci, gwas, panels, options.model, context)
+        scene = Scene(gwas, panels, inputs.annotations, options, processes)
+        estimates = estimate(scene, loci, survey, context)
+        record = describe_run(options, inputs, gwas, panels, survey, estimates) | references
+        kept = folder.checkpoints(fingerprint_of(record, inputs, gwas, loci)) if folder else None
+        scene = replace(scene, annotations=estimates.annotations)
+        fits = fit_loci(scene, loci.regions, estimates.prior, survey.discovery, kept, context)
     return assemble(record, fits, gwas, loci, survey, inputs, options, context)

@@ -1,7 +1,8 @@
-"""Visiting regions of a run: each one's candidates, on threads and within the memory."""
+"""Visiting regions of a run: each one's candidates, over the cores and within the memory."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import polars as pl
@@ -10,14 +11,31 @@ from finecal.options.run import RunOptions
 from finecal.parallel import Budget, in_order
 from finecal.pipeline.candidates import Candidates, gather
 from finecal.pipeline.gwas import Gwas
-from finecal.pipeline.loci import check_size
+from finecal.pipeline.loci import Loci, check_size
+from finecal.processes import Processes
 from finecal.reference.annotations import Annotation
+from finecal.reference.held import Held
 from finecal.reference.panel import Panel
 from finecal.regions import Region
 
 Output = TypeVar("Output")
 # Regions are worked on side by side only while their genotypes stay under this many a thread.
 _GENOTYPES_PER_THREAD = 10**8
+# A process takes about a second to start, which so many regions repay.
+_REGIONS_PER_PROCESS = 100
+# Reading and sending a region is a fifth of its work, so this process cannot keep more busy.
+_MOST_PROCESSES = 5
+# More people or genotypes than this are slow to send. Their time goes in kernels, which threads
+# do share.
+_MOST_PEOPLE_SENT, _MOST_GENOTYPES_SENT = 4000, 3 * 10**7
+
+
+def processes_for(loci: Loci, panels: Sequence[Panel], threads: int) -> Processes:
+    """As many as a run's regions repay. Stored matrices are too large to send."""
+    light = all(p.source.has_frequencies and p.samples <= _MOST_PEOPLE_SENT for p in panels)
+    repaid = (len(loci.regions) + len(loci.windows)) // _REGIONS_PER_PROCESS
+    count = min(threads - 1, repaid, _MOST_PROCESSES) if panels and light else 0
+    return Processes(count, "finecal.pipeline.fitting")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,10 +46,20 @@ class Scene:
     panels: Sequence[Panel]
     annotations: Sequence[Annotation]
     options: RunOptions
+    processes: Processes
 
-    def candidates(self, region: Region, rows: pl.DataFrame) -> Candidates:
+    def visit(
+        self, work: Callable[[Candidates], Output], region: Region, rows: pl.DataFrame
+    ) -> Output:
+        """What `work` makes of a region's candidates. It may be sent to another process."""
         check_size(region, len(rows))
-        return gather(region, rows, self.panels, self.annotations, self.options, self.gwas.human)
+        gathered = partial(gather, region, rows, options=self.options, human=self.gwas.human)
+        if not self.processes or self._genotypes(rows) > _MOST_GENOTYPES_SENT:
+            return work(gathered(self.panels, self.annotations))
+        held = {panel: Panel(Held(panel.source, region)) for panel in dict.fromkeys(self.panels)}
+        near = [replace(own, regions=own.regions.near(region)) for own in self.annotations]
+        ready = partial(gathered, [held[panel] for panel in self.panels], near)
+        return self.processes.call(_composed, work, ready)
 
     def each(
         self,
@@ -41,10 +69,17 @@ class Scene:
     ) -> Iterator[Output]:
         """What `work` makes of each region and the GWAS's rows in it, in order."""
         budget = Budget(_GENOTYPES_PER_THREAD * threads)
-        samples = sum(panel.samples for panel in dict.fromkeys(self.panels))
 
         def task(pair: tuple[Region, pl.DataFrame]) -> Output:
-            with budget.spend(len(pair[1]) * samples):
+            with budget.spend(self._genotypes(pair[1])):
                 return work(*pair)
 
-        return in_order(task, zip(regions, self.gwas.rows(regions), strict=True), threads, ahead=8)
+        pairs = zip(regions, self.gwas.rows(regions), strict=True)
+        return in_order(task, pairs, self.processes.threads(threads), ahead=8)
+
+    def _genotypes(self, rows: pl.DataFrame) -> float:
+        return len(rows) * sum(panel.samples for panel in dict.fromkeys(self.panels))
+
+
+def _composed(work: Callable[[Candidates], Output], gathered: Callable[[], Candidates]) -> Output:
+    return work(gathered())

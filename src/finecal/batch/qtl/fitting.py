@@ -16,6 +16,7 @@ from finecal.batch.cluster import cluster
 from finecal.batch.qtl.scene import Job, Trait
 from finecal.batch.qtl.screening import Screened
 from finecal.batch.qtl.shelf import Block, restricted
+from finecal.effects.built_in import BUILT_IN
 from finecal.effects.discovery import Discovery
 from finecal.effects.extent import Extent
 from finecal.errors import InputError, Notes, counted, described, log
@@ -173,8 +174,7 @@ def fit_trait(trait: Trait, prior: Prior) -> tuple[Tables, dict[str, object]]:
     # A trait's seed comes from its name, so other traits and their order do not change it.
     rng = np.random.default_rng([model.seed, zlib.crc32(trait.name.encode())])
     fit, verdicts = fine_map(candidates.locus, prior, model, rng), []
-    discovery = Discovery(np.empty(0), np.empty(0), None, critical_z(model.alpha))
-    discovery.extent = _ONE_REGION
+    discovery = Discovery.without_rows(critical_z(model.alpha), _ONE_REGION, BUILT_IN)
     for finding in fit.findings:
         verdict = judge(candidates, fit, finding, discovery, trait.job.shelf.species.human)
         # There is no genome-wide threshold here to fall short of.

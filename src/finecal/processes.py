@@ -1,0 +1,81 @@
+"""Other processes, for work that is many small Python steps, which threads would take in turn."""
+
+import gc
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
+from importlib import import_module
+from typing import ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Output = TypeVar("Output")
+
+# One call runs in each process while the next is made ready.
+_CALLS_PER_PROCESS = 2
+# Longer than any pause in a run. A process whose run was killed ends after this.
+_IDLE_SECONDS = 60
+_ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
+)
+
+
+class Processes:
+    """A call goes to one that is free, and is otherwise made here. None is ever waited for."""
+
+    def __init__(self, count: int, module: str) -> None:
+        """Start so many, each of which imports this module."""
+        self._free = threading.Semaphore(0)
+        self._executor: Executor | None = None
+        # A daemon, such as a Dask worker, may not have children.
+        self._count = 0 if multiprocessing.current_process().daemon else count
+        if self._count:
+            from loky import ProcessPoolExecutor
+
+            self._executor = ProcessPoolExecutor(
+                count,
+                timeout=_IDLE_SECONDS,
+                initializer=_start,
+                initargs=(module,),
+                env=_ONE_THREAD,
+            )
+            for _ in range(count):
+                self._executor.submit(int).add_done_callback(self._started)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def threads(self, cores: int) -> int:
+        """How many threads keep them, and this process, busy."""
+        return max(cores, 1 + _CALLS_PER_PROCESS * self._count)
+
+    def call(
+        self,
+        function: Callable[Arguments, Output],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Output:
+        if self._executor and self._free.acquire(blocking=False):
+            with suppress(BrokenExecutor):  # One was killed, so all further calls are made here.
+                try:
+                    return self._executor.submit(function, *arguments, **named).result()
+                finally:
+                    self._free.release()
+        return function(*arguments, **named)
+
+    def close(self) -> None:
+        if self._executor:
+            self._executor.shutdown(wait=False)
+
+    def _started(self, _: Future[int]) -> None:
+        self._free.release(_CALLS_PER_PROCESS)
+
+
+def _start(module: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The run that is interrupted closes them.
+    gc.disable()
+    import_module(module)
+    gc.freeze()
+    gc.enable()
