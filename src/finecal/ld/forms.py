@@ -67,10 +67,10 @@ class Block:
         return self._factors[0]
 
     def between(self, rows: Index, columns: Index) -> FloatArray:
-        block = self.matrix.take(self.places[rows], axis=0).take(self.places[columns], axis=-1)
-        block *= self.signs[columns]
-        block *= self.signs[rows, None] if block.ndim == 2 else self.signs[rows]
-        return block
+        down, across = self.places[rows], self.places[columns]
+        signs = self.signs[rows].ravel(), self.signs[columns].ravel()
+        block = _cells(self.matrix, down.ravel(), across.ravel(), *signs)
+        return block.reshape(down.shape + across.shape)
 
     def paired(self, variants: IntArray, partners: IntArray) -> FloatArray:
         cells = self.matrix[self.places[variants, None], self.places[partners]]
@@ -118,6 +118,18 @@ class Residual:
 
     def take(self, variants: IntArray, signs: FloatArray) -> Factor:
         return Factor(self.rows(variants) * signs[:, None])
+
+
+@kernel
+def _cells(
+    matrix: FloatArray, down: IntArray, across: IntArray, first: FloatArray, second: FloatArray
+) -> FloatArray:
+    block = np.empty((len(down), len(across)), dtype=np.float32)
+    for i in range(len(down)):
+        row, sign = matrix[down[i]], first[i]
+        for j in range(len(across)):
+            block[i, j] = row[np.uint64(across[j])] * sign * second[j]
+    return block
 
 
 @kernel

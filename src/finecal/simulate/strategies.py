@@ -17,7 +17,7 @@ from finecal.finemap.posterior import posterior
 from finecal.finemap.sets import SMALL_SET, credible_set
 from finecal.finemap.signals import adjust, find_signals
 from finecal.io.frames import as_frame, as_text
-from finecal.ld import LD
+from finecal.ld import LD, from_sound_block
 from finecal.normal import critical_z, neglog10p_of
 from finecal.simulate.design import Cause
 from finecal.simulate.draws import Draws
@@ -28,6 +28,8 @@ STRATEGIES = ("lead", "r2>0.5", "r2>0.8", "r2>0.9", "standard", "adjusted")
 _COVERAGE_REPLICATES = 200
 # A variant that would fall short of this with all the samples is not worth completing.
 _LEAST_CHI2 = 4.0
+# The sampler asks for much of R in every replicate, so it is made once if it fits in 150 MB.
+_MOST_IN_MATRIX = 6000
 
 
 @checked
@@ -101,10 +103,13 @@ def try_strategies(
     require_fraction("`alpha`", alpha)
     if weights is not None:
         as_array("weights", weights, dimensions=1, length=len(design.haplotypes.variants))
-    panels, shared = design.panels, _shared_ld(design)
+    panels, ld = design.panels, _shared_ld(design)
+    sampled = "adjusted" in strategies and coverage_model != "published"
+    whole = sampled and len(ld) <= _MOST_IN_MATRIX
+    for_adjusting = from_sound_block(ld.matrix(), ld.samples) if whole else ld
 
     def sets(
-        z: FloatArray, se: FloatArray, prior: FloatArray, ld: LD, rng: np.random.Generator
+        z: FloatArray, se: FloatArray, prior: FloatArray, rng: np.random.Generator
     ) -> Iterator[IntArray]:
         lead = int(np.abs(z).argmax())
         shared_options: dict[str, Any] = {"prior_sd": prior_sd, "weights": prior}
@@ -120,14 +125,13 @@ def try_strategies(
                 yield credible_set(posterior(z, se, **shared_options), level=level).indices
             elif strategy == "adjusted":
                 yield adjust(
-                    z, se, ld, level=level, model=coverage_model,
+                    z, se, for_adjusting, level=level, model=coverage_model,
                     replicates=_COVERAGE_REPLICATES, seed=rng, threads=1, **shared_options,
                 ).adjusted.indices  # fmt: skip
             elif strategy == "separated":
                 signals = find_signals(z, se, ld, **shared_options)
-                yield np.unique(
-                    np.concatenate([credible_set(s.pip, level=level).indices for s in signals])
-                )
+                each = [credible_set(signal.pip, level=level).indices for signal in signals]
+                yield np.unique(np.concatenate([np.empty(0, np.intp), *each]))
             else:
                 yield np.union1d(np.flatnonzero(r2 > float(strategy[3:])), [lead])
 
@@ -137,7 +141,7 @@ def try_strategies(
             present = np.isfinite(z)
             z, se = np.where(present, z, 0), np.where(present, se, 1)
             prior = present * (1.0 if weights is None else weights)
-            for strategy, members in zip(strategies, sets(z, se, prior, shared, rng), strict=True):
+            for strategy, members in zip(strategies, sets(z, se, prior, rng), strict=True):
                 holds = int((members[:, None] == causal).sum())
                 rows.append((strategy, len(members), holds, float(np.abs(z).max())))
         return rows

@@ -12,8 +12,7 @@ import polars as pl
 from finecal.alleles import align
 from finecal.arrays import FloatArray, IntArray
 from finecal.errors import Notes, listed, require
-from finecal.ld import LD
-from finecal.ld.core import from_sound_block
+from finecal.ld import LD, from_sound_block
 from finecal.reference.source import Source, VariantIndex, nothing
 from finecal.reference.stores.cells import MOST_VARIANTS, Reader
 from finecal.reference.stores.lists import read_list
