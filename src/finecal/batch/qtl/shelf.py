@@ -27,6 +27,8 @@ from finecal.sumstats.traits import tidy, trait_batches
 ROWS_PER_BLOCK, _GENOTYPES_PER_BLOCK = 250_000, 5 * 10**7
 # In a whole file half the p-values are over 0.5, and in a single window that is all signal, a few.
 _FEWEST_TO_JUDGE, _UNREMARKABLE, _LEAST_UNREMARKABLE = 100, 0.3, 0.005
+# A block reads each part that it has a row in, and may be one gene of a few thousand rows.
+_ROWS_PER_PART = 25_000
 _PARTS_TO_FOLD = 32
 
 
@@ -154,7 +156,8 @@ class _Writer:
             left_out += batch.left_out + Counter({"no position": len(named) - len(rows)})
             used += len(rows)
             unremarkable += int((rows["neglog10p"] < _UNREMARKABLE).sum())
-            self._keep(rows)
+            for part in rows.iter_slices(_ROWS_PER_PART):
+                self._keep(part)
             self._context.progress("Reading", opened.file.bytes_read if opened.file else 0, size)
         require(used or left_out, f"{name}: it has a header, but no rows.")
         require(
@@ -173,8 +176,6 @@ class _Writer:
         return file_record(name, layout, used, left_out)
 
     def _keep(self, rows: pl.DataFrame) -> None:
-        if rows.is_empty():
-            return
         self._parts.keep(self._count, {"rows": rows})
         self.digest = (self.digest + int(rows.hash_rows().sum())) % 2**63
         own = rows.group_by("trait", "chrom").agg(
