@@ -160,6 +160,11 @@ def test_packed_rows_come_back_as_they_were():
         assert_frame_equal(packing.undone(packed), own)
 
 
+def test_repeats_are_found_by_id_where_the_chromosome_is_missing(table):
+    rows = "chr pos snp ea nea z\n1 5 rs1 A G 2\nNA 9 rs2 A G 3\nNA 9 rs2 A G 3\nNA 9 rs3 A G 1\n"
+    assert table(rows)["id"].to_list() == ["rs1", "rs2", "rs3"]
+
+
 def test_a_pipe(tmp_path):
     command = [sys.executable, "-m", "finecal", "convert", "-", "--out", "-"]
     done = subprocess.run(

@@ -16,6 +16,12 @@ _CLOSE_Z = 0.5
 # A repeat with this many times the se, and an effect within this many se, is a smaller study's.
 _SMALLER_STUDY, _COMPATIBLE = 1.25, 3
 _FEW_DESCENTS = 0.01
+_SITE = ("chrom", "pos", "other_allele")
+
+
+def _placed() -> pl.Expr:
+    """Whether a row is known by its site. If not, it is by its ID."""
+    return pl.all_horizontal(pl.col(_SITE).is_not_null())
 
 
 def _identity() -> list[pl.Expr]:
@@ -24,11 +30,10 @@ def _identity() -> list[pl.Expr]:
     ordered = ((effect <= other) | (effect.str.len_bytes() != other.str.len_bytes())).fill_null(
         True
     )
-    by_site = pl.all_horizontal(pl.col("chrom", "pos", "other_allele").is_not_null())
     return [
         pl.col("chrom"),
         pl.col("pos"),
-        pl.when(~by_site).then("id").alias("name"),
+        pl.when(~_placed()).then("id").alias("name"),
         pl.when(ordered).then(effect).otherwise(other).alias("first"),
         pl.when(ordered).then(other).otherwise(effect).alias("second"),
     ]
@@ -38,8 +43,8 @@ def fingerprints(rows: pl.DataFrame, light: pl.DataFrame) -> IntArray:
     """Equal for rows that may be one variant, and 0 for rows that cannot be identified."""
     site = (light["chrom"].to_physical().cast(pl.UInt64) * 2**32 + light["pos"]).fill_null(0)
     prints = site.to_numpy(writable=True)
-    unplaced = (rows["pos"].is_null() | rows["other_allele"].is_null()).to_numpy()
-    if unplaced.any():
+    if any(rows[name].has_nulls() for name in _SITE):
+        unplaced = rows.select(~_placed()).to_series().to_numpy()
         prints += rows["id"].hash().to_numpy() * unplaced
         prints[unplaced & (rows["id"].is_null() & rows["effect_allele"].is_null()).to_numpy()] = 0
         prints[(rows["id"].is_null() & rows["pos"].is_null()).to_numpy()] = 0
