@@ -29,6 +29,15 @@ def test_an_error_comes_back_as_itself_and_a_killed_process_is_done_without():
         assert [processes.call(os.getpid) for _ in range(3)] == [os.getpid()] * 3
 
 
+def test_calls_are_made_here_if_no_process_can_start(monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError("/dev/shm")
+
+    monkeypatch.setattr("loky.ProcessPoolExecutor", refuse)
+    processes = Processes(2, "math")
+    assert (len(processes), processes.call(os.getpid)) == (0, os.getpid())
+
+
 def test_loci_that_are_sent_away_give_the_same_files(genome, tmp_path, monkeypatch):
     gwas, sent = genome[0], []
     marked = gwas.gather_every(7).select("chrom", start=pl.col("pos") - 1, end="pos")

@@ -2,8 +2,10 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
@@ -15,8 +17,6 @@ Output = TypeVar("Output")
 
 # One call runs in each process while the next is made ready.
 _CALLS_PER_PROCESS = 2
-# Longer than any pause in a run. A process whose run was killed ends after this.
-_IDLE_SECONDS = 60
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
 )
@@ -29,20 +29,11 @@ class Processes:
         """Start so many, each of which imports this module."""
         self._free = threading.Semaphore(0)
         self._executor: Executor | None = None
-        # A daemon, such as a Dask worker, may not have children.
-        self._count = 0 if multiprocessing.current_process().daemon else count
-        if self._count:
-            from loky import ProcessPoolExecutor
-
-            self._executor = ProcessPoolExecutor(
-                count,
-                timeout=_IDLE_SECONDS,
-                initializer=_start,
-                initargs=(module,),
-                env=_ONE_THREAD,
-            )
-            for _ in range(count):
-                self._executor.submit(int).add_done_callback(self._started)
+        self._count = 0
+        # A daemon, such as a Dask worker, may not have children. Nor may some containers.
+        if count and not multiprocessing.current_process().daemon:
+            with suppress(OSError, NotImplementedError):
+                self._start(count, module)
 
     def __len__(self) -> int:
         return self._count
@@ -69,13 +60,31 @@ class Processes:
         if self._executor:
             self._executor.shutdown(wait=False)
 
+    def _start(self, count: int, module: str) -> None:
+        from loky import ProcessPoolExecutor
+
+        self._executor = ProcessPoolExecutor(
+            count, initializer=_settle, initargs=(module, os.getpid()), env=_ONE_THREAD
+        )
+        for _ in range(count):
+            self._executor.submit(int).add_done_callback(self._started)
+        self._count = count
+
     def _started(self, _: Future[int]) -> None:
         self._free.release(_CALLS_PER_PROCESS)
 
 
-def _start(module: str) -> None:
+def _settle(module: str, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The run that is interrupted closes them.
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     gc.disable()
     import_module(module)
     gc.freeze()
     gc.enable()
+
+
+def _end_with(parent: int) -> None:
+    """A run that is killed cannot close its processes."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
