@@ -38,7 +38,8 @@ def test_adjusted_sets_hold_a_causal_variant_as_often_as_they_say(found):
 
 
 def test_the_published_model_holds_one_less_often(study, found):
-    published = with_truth(fc.run(study[0], ld=study[1], coverage_model="published"), study[0])[0]
+    result = fc.run(study[0], ld=study[1], coverage_model="published", replicates=200)
+    published = with_truth(result, study[0])[0]
     assert published["adjusted_holds"].mean() < found[0]["adjusted_holds"].mean() - 0.02
 
 

@@ -51,7 +51,3 @@ class Side:
     read: Callable[[Sequence[Place]], list[Evidence]]
     sites: pl.LazyFrame
     """The `chrom`, `pos` and `id` of its variants, with repeats."""
-
-
-def variant_name(row: dict[str, object]) -> str:
-    return str(row["id"] or f"{row['chrom']}:{row['pos']}")

@@ -17,12 +17,21 @@ import polars as pl
 
 from finecal.alleles import VARIANT
 from finecal.arrays import FloatArray
-from finecal.coloc.evidence import Evidence, Place, Side, Signal, variant_name
+from finecal.coloc.evidence import Evidence, Place, Side, Signal
 from finecal.errors import InputError, Notes, listed, require
 from finecal.io.files import writing_scratch
-from finecal.io.frames import MISSING, as_numbers, as_positions, as_text, by_distinct, plain_name
+from finecal.io.frames import (
+    MISSING,
+    as_numbers,
+    as_positions,
+    as_text,
+    by_distinct,
+    plain_name,
+    rows_at,
+)
 from finecal.parallel import in_order
 from finecal.regions import Region, Species
+from finecal.sumstats.complete import short_name
 from finecal.sumstats.layout import several
 from finecal.sumstats.sources import Source
 
@@ -220,7 +229,7 @@ def _evidence(name: str, at: Place, rows: pl.DataFrame, layout: _Layout, notes: 
     # A marginal effect is the sum of all the signals', so it speaks for one only if that is alone.
     z = np.divide(beta, se, out=np.full(lbf.shape, np.nan), where=(se > 0) & (len(effects) == 1))
     means = matrix(f"mean{number}" for number in effects)
-    tops = (variant_name(rows.row(int(top), named=True)) for top in lbf.argmax(axis=1))
+    tops = rows_at(rows, lbf.argmax(axis=1)).select(short_name()).to_series()
     return Evidence(
         place=at,
         signals=list(map(Signal, effects, tops)),
@@ -242,7 +251,7 @@ def _distinct(name: str, where: str, rows: pl.DataFrame, factors: Sequence[str])
     rows = rows.filter(pl.struct(variant.alias("variant"), *factors).is_first_distinct())
     if len(twice := rows.filter(variant.is_duplicated())):
         raise InputError(
-            f"{name}: {where} lists {variant_name(twice.row(0, named=True))} twice, with different "
+            f"{name}: {where} lists {twice.select(short_name())[0, 0]} twice, with different "
             "log Bayes factors. If the file holds several traits, name them in a column trait."
         )
     return rows

@@ -10,7 +10,7 @@ import polars as pl
 
 from finecal.alleles import VARIANT
 from finecal.arrays import FloatArray
-from finecal.coloc.evidence import Evidence, Place, Side, Signal, variant_name
+from finecal.coloc.evidence import Evidence, Place, Side, Signal
 from finecal.coloc.pairs import LOCI_AT_ONCE
 from finecal.coloc.published import EFFECTS, published_rows
 from finecal.errors import InputError, listed, log, require
@@ -73,7 +73,7 @@ def _evidence(
     settled = np.array([[row["effect_allele"] is not None] for row in signals])
     return Evidence(
         place=place,
-        signals=[Signal(row["signal"], variant_name(row), row["flags"]) for row in signals],  # type: ignore[arg-type]
+        signals=[Signal(row["signal"], row["id"], row["flags"]) for row in signals],  # type: ignore[arg-type]
         variants=tables[0].select(VARIANT),
         lbf=matrix("lbf"),
         z=np.where(settled, z, np.nan),

@@ -1,5 +1,6 @@
 """Dropping points that a plot would draw on top of others."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,31 +22,36 @@ _ROWS_AT_ONCE = 2**17
 
 
 def thin_locus(
-    positions: IntArray, heights: FloatArray, r2: FloatArray, keep: IntArray
+    positions: IntArray, heights: FloatArray, r2: FloatArray, keep: IntArray, coarseness: float = 1
 ) -> IntArray:
-    """The rows in `keep`, and one other of each colour in each cell."""
-    across, up = _LOCUS_CELLS
-    x = (positions - positions[0]) * across // (positions[-1] - positions[0] + 1)
+    """The rows in `keep`, and the first of each colour in each cell, in order.
+
+    With `coarseness`, cells are so many times larger each way.
+    """
+    across, up = (math.ceil(cells / coarseness) for cells in _LOCUS_CELLS)
+    x = (positions - positions.min()) * across // (np.ptp(positions) + 1)
     y = (heights * (up / (heights.max() + 1e-9))).astype(np.int64)
-    cell = (x * (up + 1) + y) * (len(R2_STEPS) + 2) + np.searchsorted([*R2_STEPS, 2], r2)
-    return np.union1d(np.unique(cell, return_index=True)[1], keep)
+    colours = len(R2_STEPS) + 2
+    cell = (x * (up + 1) + y) * colours + np.searchsorted([*R2_STEPS, 2], r2)
+    first = np.full(across * (up + 1) * colours, len(cell), dtype=np.int32)
+    rows = np.arange(len(cell), dtype=np.int32)
+    np.minimum.at(first, cell, rows)
+    shown = first[cell] == rows
+    shown[keep] = True
+    return np.flatnonzero(shown)
 
 
 def thin_signals(points: pl.DataFrame, keep: pl.DataFrame, coarseness: float = 1) -> pl.DataFrame:
-    """The same for many signals, in cells that are so many times larger each way.
-
-    `points` has `signal`, `pos`, `neglog10p` and `r2`, and `keep` the first two.
-    """
-    across, up = (cells / coarseness for cells in _LOCUS_CELLS)
-    pos, height = pl.col("pos"), pl.col("neglog10p")
-    x = ((pos - pos.min()) / (pos.max() - pos.min() + 1) * across).over("signal").cast(pl.Int64)
-    y = (height / (height.max() + 1e-9) * up).over("signal").cast(pl.Int64)
-    colour = pl.sum_horizontal(pl.col("r2") >= edge for edge in (0, *R2_STEPS))
-    cell = ((pl.col("signal") * 256 + x) * 256 + y) * 8 + colour
-    site = pl.col("signal") * 2**32 + pos
-    return points.filter(
-        cell.is_first_distinct() | site.is_in(keep.select(site).to_series().implode())
-    )
+    """`points` has `signal`, `pos`, `neglog10p` and `r2`, and `keep` the first two."""
+    site = pl.col("signal") * 2**32 + pl.col("pos")
+    kept = points.select(site.is_in(keep.select(site).to_series().implode())).to_series().to_numpy()
+    columns = [points[name].to_numpy() for name in ("pos", "neglog10p", "r2")]
+    shown = np.zeros(len(points), dtype=np.bool_)
+    for group in points.select("signal").with_row_index().group_by("signal").agg("index")["index"]:
+        rows = group.to_numpy()
+        positions, heights, r2 = (column[rows] for column in columns)
+        shown[rows[thin_locus(positions, heights, r2, np.flatnonzero(kept[rows]), coarseness)]] = 1
+    return points.filter(shown)
 
 
 def manhattan_points(light: pl.DataFrame, spans: Mapping[str, tuple[int, int]]) -> pl.DataFrame:
