@@ -5,9 +5,12 @@ A function's is one sort of as many numbers as it takes in or gives out.
 """
 
 import shutil
+import statistics
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,13 @@ COPY = """import sys, polars
 for path in sys.argv[1:]:
     polars.read_csv(path, separator="\\t", infer_schema=False).write_csv(sys.stdout.buffer)
 """
+_LONG = 4  # seconds
+
+
+def _median(once: Callable[[], float]) -> float:
+    """Of three runs, unless the first takes so long that start-up and noise hardly count."""
+    first = once()
+    return first if first > _LONG else statistics.median([first, once(), once()])
 
 
 def _as_traits(gwas: pl.DataFrame) -> pl.DataFrame:
@@ -62,6 +72,10 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
             [other],
         ),
         "export --format lbf": ([out / "run", "--out", out / "lbf.tsv"], [out / "lbf.tsv"]),
+        "export, a workbook": (
+            [out / "run", "--out", out / "workbook.xlsx"],
+            [out / "run" / "variants.tsv"],
+        ),
         "convert": ([gwas, "--out", out / "convert.tsv"], [gwas]),
         "effects": ([gwas, "--out", out / "effects.tsv"], [gwas]),
         "effects --all": ([gwas, "--out", out / "effects.tsv"], [gwas]),
@@ -83,7 +97,7 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
     }
     times = {
         name: (
-            command(*FINECAL, *name.split(",")[0].split(), *words),
+            _median(partial(command, *FINECAL, *name.split(",")[0].split(), *words, repeats=1)),
             command(sys.executable, "-c", COPY, *inputs),
         )
         for name, (words, inputs) in calls.items()
@@ -98,7 +112,8 @@ def _commands(work: Path, size: int, replicates: int) -> dict[str, tuple[float, 
 def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float, float]]:
     path, bed = genome(work, size, max(size // 20_000, 4))
     gwas, result, folder = fc.read_sumstats(path), fc.run(path, ld=bed), work / "functions"
-    pairs = _as_traits(gwas)
+    pairs, manifest = _as_traits(gwas), work / "manifest.tsv"
+    manifest.write_text(f"trait\tsumstats\na\t{path}\n")
     genotypes = dosages(0, min(size // 100, 5000))
     ld, se, rng = fc.LD.from_genotypes(genotypes), 0.02, np.random.default_rng(0)
     z = 8 * ld.correlations(len(ld) // 2) + ld.factor @ rng.standard_normal(ld.factor.shape[1])
@@ -113,6 +128,7 @@ def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float,
         "run": (lambda: fc.run(gwas, ld=bed), 10 * size),
         "run_qtl": (lambda: fc.run_qtl(pairs, ld=bed), 10 * size),
         "Result.write": (lambda: result.write(folder), 3 * len(result.plots["points"]) + 60_000),
+        "Result.export": (lambda: result.export(work / "book.xlsx"), 20 * len(result.variants)),
         "load": (lambda: fc.load(folder), 3 * len(result.plots["points"]) + 60_000),
         "colocalise": (lambda: fc.colocalise(result, result), 8 * len(result.evidence)),
         "meta_analyse": (
@@ -149,6 +165,17 @@ def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float,
         "logistic_regression": (lambda: fc.logistic_regression(people, trait > 0), people.size),
         "linear_regression": (lambda: fc.linear_regression(people, trait), people.size),
         "power": (lambda: fc.power(design.studies, cause), 1000),
+        "plan_study": (
+            lambda: fc.plan_study(
+                design.haplotypes, n=4000, odds_ratio=1.5, frequency=0.3, replicates=replicates // 5
+            ),
+            2 * replicates // 5 * len(ld),
+        ),
+        "batch": (
+            lambda: fc.batch(manifest, out=mkdtemp(dir=work), ld=bed, report=False),
+            10 * size,
+        ),
+        "example": (lambda: fc.example(work / "example", report=False), 10**6),
         "plan_follow_up": (lambda: fc.plan_follow_up(result), 400 * len(result.variants)),
         "plots.manhattan, as SVG": (
             lambda: fc.plots.manhattan(result).save(work / "plot.svg"),
@@ -157,7 +184,10 @@ def _functions(work: Path, size: int, replicates: int) -> dict[str, tuple[float,
     }
     numbers = rng.random(max(count for _, count in calls.values()))
     return {
-        name: (seconds(call, 3), seconds(lambda n=count: np.sort(numbers[:n]), 3))
+        name: (
+            _median(partial(seconds, call, 1, warm=False)),
+            seconds(lambda n=count: np.sort(numbers[:n]), 3),
+        )
         for name, (call, count) in calls.items()
     }
 

@@ -13,10 +13,7 @@ from typing import Any
 
 FINECAL = [sys.executable, "-m", "finecal"]
 _PEERS = Path(__file__).parent / "peers"
-_MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+_MEASURE = Path(__file__).with_name("measure.py")
 
 
 def seconds(task: Callable[[], Any], repeats: int = 5, *, warm: bool = True) -> float:
@@ -42,13 +39,11 @@ def command(*words: Any, repeats: int = 3, environment: dict[str, str] | None = 
 
 def seconds_and_gigabytes(*words: Any) -> tuple[float, float]:
     """One run's wall time and peak memory. A small parent keeps this process's size out of it."""
-    start = time.perf_counter()
     done = subprocess.run(
-        [sys.executable, "-c", _MEASURE, *map(str, words)], check=True, capture_output=True
+        [sys.executable, "-P", _MEASURE, *map(str, words)], check=True, capture_output=True
     )
-    return time.perf_counter() - start, int(done.stdout) / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+    wall, size = map(float, done.stdout.split())
+    return wall, size / 1e9
 
 
 @cache
