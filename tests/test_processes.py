@@ -21,7 +21,7 @@ def started(processes):
 
 
 def test_an_error_comes_back_as_itself_and_a_killed_process_is_done_without():
-    with closing(Processes(1, "math")) as processes:
+    with closing(Processes(1, "math", 2)) as processes:
         other = started(processes)
         with pytest.raises(ZeroDivisionError):
             processes.call(divmod, 1, 0)
@@ -34,7 +34,7 @@ def test_calls_are_made_here_if_no_process_can_start(monkeypatch):
         raise PermissionError("/dev/shm")
 
     monkeypatch.setattr("loky.ProcessPoolExecutor", refuse)
-    processes = Processes(2, "math")
+    processes = Processes(2, "math", 3)
     assert (len(processes), processes.call(os.getpid)) == (0, os.getpid())
 
 
@@ -44,8 +44,8 @@ def test_loci_that_are_sent_away_give_the_same_files(genome, tmp_path, monkeypat
     marked.write_csv(tmp_path / "marked.bed", separator="\t", include_header=False)
 
     class Waited(Processes):
-        def __init__(self, count, module):
-            super().__init__(count, module)
+        def __init__(self, count, *rest):
+            super().__init__(count, *rest)
             if count:
                 started(self)
                 submit = self._executor.submit

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from finecal.arrays import BoolArray, FloatArray, IntArray
+from finecal.io.frames import rows_at
 
 VARIANT = ("chrom", "pos", "id", "effect_allele", "other_allele")
 """The columns that say which variant a row is of, in every table."""
@@ -13,6 +14,7 @@ VARIANT = ("chrom", "pos", "id", "effect_allele", "other_allele")
 # Alleles are compared by their hashes. The bases stand so that each is opposite its complement.
 _BASES = pl.Series(["A", "C", "G", "T"]).hash().to_numpy()
 _BASE_PAIRS = list(zip(_BASES, _BASES[::-1], strict=True))
+_COMPARED = ("effect_allele", "other_allele", "eaf", "id")
 _ROWS_TO_COMPARE = 5000
 # An A/T or C/G variant is settled when one strand is this many times as likely as the other.
 _SETTLING_ODDS = 20.0
@@ -48,26 +50,22 @@ class _Side:
     """One table's part in each pair of rows. Arrays of two rows are effect and other allele."""
 
     def __init__(self, table: pl.DataFrame, rows: IntArray) -> None:
-        self._table, self._rows = table, rows
-        self.frequency = (
-            table["eaf"].to_numpy()[rows] if "eaf" in table else np.full(len(rows), np.nan)
-        )
-        both = pl.concat([self._text("effect_allele"), self._text("other_allele")])
-        self.codes = both.hash().to_numpy().reshape(2, -1)[:, rows]
-        self.lengths = np.nan_to_num(both.str.len_bytes().to_numpy()).astype(int)
-        self.lengths = self.lengths.reshape(2, -1)[:, rows]
+        present = [name for name in _COMPARED if name in table]
+        self._taken, self._count = rows_at(table, rows, present), len(rows)
+        known = "eaf" in present
+        self.frequency = self._taken["eaf"].to_numpy() if known else np.full(len(rows), np.nan)
+        both = pl.concat([self.text("effect_allele"), self.text("other_allele")])
+        self.codes = both.hash().to_numpy().reshape(2, -1)
+        self.lengths = np.nan_to_num(both.str.len_bytes().to_numpy()).astype(int).reshape(2, -1)
         self.absent = self.lengths == 0
         self.complements = np.sum([(self.codes == a) * b for a, b in _BASE_PAIRS], axis=0)
         self.is_snp = ((self.complements != 0) | self.absent).all(axis=0)
         self.is_palindromic = self.complements[0] == self.codes[1]
 
     def text(self, name: str) -> pl.Series:
-        return self._text(name)[self._rows]
-
-    def _text(self, name: str) -> pl.Series:
-        if name in self._table:
-            return self._table[name].cast(pl.String)
-        return pl.Series(dtype=pl.String).clear(len(self._table))
+        if name in self._taken:
+            return self._taken[name].cast(pl.String)
+        return pl.Series(dtype=pl.String).clear(self._count)
 
     def fits(self, codes: IntArray, target: "_Side") -> tuple[BoolArray, BoolArray]:
         """Whether these alleles are the target's in the same order, and in the opposite one."""
@@ -187,7 +185,7 @@ def _same_sites(
     variants: pl.DataFrame, target: pl.DataFrame, on: list[str]
 ) -> tuple[IntArray, IntArray]:
     """Every pair of rows that agree in the columns `on`."""
-    if on == ["pos"] and _in_order(target["pos"]) and not variants["pos"].has_nulls():
+    if on == ["pos"] and _ascends(target["pos"]) and not variants["pos"].has_nulls():
         sites, own = target["pos"].to_numpy(), variants["pos"].to_numpy()
         firsts = sites.searchsorted(own)
         counts = sites.searchsorted(own, "right") - firsts
@@ -199,7 +197,7 @@ def _same_sites(
     return np.divmod(np.sort(rows.astype(np.int64) * len(target) + targets), max(len(target), 1))
 
 
-def _in_order(positions: pl.Series) -> bool:
+def _ascends(positions: pl.Series) -> bool:
     return not positions.has_nulls() and positions.is_sorted()
 
 

@@ -109,16 +109,20 @@ def _argument(name: str, value: object, hint: object) -> object:
     return value
 
 
+def _alternatives(hint: object) -> tuple[Any, ...]:
+    return _members(hint, get_args(hint))  # Unions in different orders are equal, and not alike.
+
+
 @cache
-def _alternatives(hint: object) -> list[Any]:
+def _members(hint: object, _order: object) -> tuple[Any, ...]:
     """The members of a union, with `np.ndarray` for all those that make up `ArrayLike`."""
     hint = getattr(hint, "__value__", hint)
     if get_origin(hint) not in (Union, UnionType):
-        return [hint]
+        return (hint,)
     members = list(get_args(hint))
     if _ARRAY_LIKE.issubset(members):
-        return [*(member for member in members if member not in _ARRAY_LIKE), np.ndarray]
-    return [each for member in members for each in _alternatives(member)]
+        return (*(member for member in members if member not in _ARRAY_LIKE), np.ndarray)
+    return tuple(each for member in members for each in _alternatives(member))
 
 
 def _converted(value: object, hint: object) -> object:

@@ -15,7 +15,7 @@ _PLAIN_Z = 12
 
 
 def neglog10p_of(z: ArrayLike) -> FloatArray:
-    size = np.abs(z)
+    size = np.abs(np.asarray(z))
     logs = np.asarray(np.log(2 * ndtr(-np.minimum(size, _PLAIN_Z))))
     far = size > _PLAIN_Z
     logs[far] = log_ndtr(-np.asarray(size)[far]) + _LOG_2

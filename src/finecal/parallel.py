@@ -1,4 +1,4 @@
-"""The one way that work is spread over cores.
+"""The one way that work is spread over threads.
 
 Kernels are serial and release the GIL, BLAS is held to one thread, and seeds belong to pieces
 of work. Results therefore do not depend on the number of threads.

@@ -10,9 +10,11 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from importlib import import_module
-from typing import ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
-Arguments = ParamSpec("Arguments")
+from finecal.arrays import reuse_freed_memory
+
+Arguments = TypeVarTuple("Arguments")
 Output = TypeVar("Output")
 
 # One call runs in each process while the next is made ready.
@@ -25,36 +27,34 @@ _ONE_THREAD = dict.fromkeys(
 class Processes:
     """A call goes to one that is free, and is otherwise made here. None is ever waited for."""
 
-    def __init__(self, count: int, module: str) -> None:
-        """Start so many, each of which imports this module."""
-        self._free = threading.Semaphore(0)
+    def __init__(self, count: int, module: str, cores: int) -> None:
+        """Start so many, each of which imports this module, for a job with so many cores."""
+        self._free, self._cores = threading.Semaphore(0), threading.Semaphore(cores)
         self._executor: Executor | None = None
         self._count = 0
         # A daemon, such as a Dask worker, may not have children. Nor may some containers.
         if count and not multiprocessing.current_process().daemon:
             with suppress(OSError, NotImplementedError):
                 self._start(count, module)
+        self.threads = max(cores, 1 + _CALLS_PER_PROCESS * self._count)
+        """So many keep them, and this process, busy."""
 
     def __len__(self) -> int:
         return self._count
 
-    def threads(self, cores: int) -> int:
-        """How many threads keep them, and this process, busy."""
-        return max(cores, 1 + _CALLS_PER_PROCESS * self._count)
-
-    def call(
-        self,
-        function: Callable[Arguments, Output],
-        *arguments: Arguments.args,
-        **named: Arguments.kwargs,
-    ) -> Output:
+    def call(self, function: Callable[[*Arguments], Output], *arguments: *Arguments) -> Output:
         if self._executor and self._free.acquire(blocking=False):
             with suppress(BrokenExecutor):  # One was killed, so all further calls are made here.
                 try:
-                    return self._executor.submit(function, *arguments, **named).result()
+                    return self._executor.submit(function, *arguments).result()
                 finally:
                     self._free.release()
-        return function(*arguments, **named)
+        return self.here(function, *arguments)
+
+    def here(self, function: Callable[[*Arguments], Output], *arguments: *Arguments) -> Output:
+        """There are more threads than cores, and those that are spare wait."""
+        with self._cores:
+            return function(*arguments)
 
     def close(self) -> None:
         if self._executor:
@@ -79,6 +79,7 @@ def _settle(module: str, parent: int) -> None:
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     gc.disable()
     import_module(module)
+    reuse_freed_memory()
     gc.freeze()
     gc.enable()
 

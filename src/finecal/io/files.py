@@ -13,15 +13,13 @@ from typing import IO, Any
 
 import numpy as np
 
+from finecal.arrays import reuse_freed_memory
 from finecal.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
 LONGEST_LINE = 2**20
 _CHUNK, _SLICE = 8 * 2**20, 2**18
-# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then each chunk's
-# arrays come fresh from the system, page by page (M_MMAP_THRESHOLD in `man mallopt`).
-np.empty(31 * 2**20, np.uint8)
 _BGZIP_START, _BGZIP_FIELD = b"\x1f\x8b\x08\x04", b"BC"
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -112,6 +110,7 @@ class Input:
     def blocks(self) -> Iterator[bytes]:
         from xopen import xopen
 
+        reuse_freed_memory()
         try:
             # Without threads=0, a zstd file that was cut short passes as a whole one.
             with self._file, xopen(self._stream, "rb", threads=0) as stream:

@@ -271,7 +271,7 @@ def _against_tile(
     own: IntArray, summary: FloatArray, tile: IntArray, terms: FloatArray, counts: IntArray,
     r: FloatArray,
 ) -> None:  # fmt: skip
-    """The same for whole calls and a tile, counting for many variants at once."""
+    """As `_against`, for whole calls and a tile, counting for many variants at once."""
     for place in range(len(r)):
         counts[place] = 0
     for word in range(tile.shape[1]):

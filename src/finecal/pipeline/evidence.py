@@ -28,19 +28,19 @@ def stored_side(result: Contents, name: str) -> Side:
         f"{name}: it was written by an earlier finecal, which kept no evidence for each variant. "
         "Run it again.",
     )
-    rows_at: dict[Place, list[dict[str, object]]] = defaultdict(list)
+    rows_in: dict[Place, list[dict[str, object]]] = defaultdict(list)
     failed = []
     for row in result.signals.sort("signal").iter_rows(named=True):
         if row["flags"] == "failed":
             failed.append(row["locus"])
             continue
         region = Region(row["chrom"], row["locus_start"], row["locus_end"])
-        rows_at[Place(row.get("trait"), region)].append(row)
+        rows_in[Place(row.get("trait"), region)].append(row)
     if failed:
         log.warning(f"{name}: the loci that failed are left out: {listed(failed)}.")
 
     def read(places: Sequence[Place]) -> list[Evidence]:
-        numbers = [row["signal"] for place in places for row in rows_at[place]]
+        numbers = [row["signal"] for place in places for row in rows_in[place]]
         try:
             rows = result.lazy_evidence.filter(pl.col("signal").is_in(numbers)).collect()
         except (pl.exceptions.PolarsError, OSError):
@@ -51,12 +51,12 @@ def stored_side(result: Contents, name: str) -> Side:
             f"{name}: its evidence.parquet does not belong with its signals.tsv. Run it again.",
         )
         return [
-            _evidence(place, rows_at[place], [found[row["signal"]] for row in rows_at[place]])
+            _evidence(place, rows_in[place], [found[row["signal"]] for row in rows_in[place]])
             for place in places
         ]
 
     sites = result.lazy_evidence.select("chrom", "pos", "id")
-    return Side(name=name, places=list(rows_at), read=read, sites=sites)
+    return Side(name=name, places=list(rows_in), read=read, sites=sites)
 
 
 def _evidence(

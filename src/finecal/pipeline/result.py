@@ -1,5 +1,6 @@
 """The result that users hold: a folder's contents, which can also draw their page."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,7 +108,9 @@ class Result(Contents):
             write_workbook(self, out)
 
     def files(self, report: bool, threads: int = 1) -> dict[str, bytes]:
-        jobs = [self.table_files, *[lambda: {PAGE: self.page().encode()}] * report]
+        jobs: list[Callable[[], dict[str, bytes]]] = [self.table_files]
+        if report:
+            jobs.append(lambda: {PAGE: self.page().encode()})
         made = in_order(lambda job: job(), jobs, threads)
         return {name: content for files in made for name, content in files.items()}
 

@@ -31,11 +31,11 @@ _MOST_PEOPLE_SENT, _MOST_GENOTYPES_SENT = 4000, 3 * 10**7
 
 
 def processes_for(loci: Loci, panels: Sequence[Panel], threads: int) -> Processes:
-    """As many as a run's regions repay. Stored matrices are too large to send."""
+    """As many as a run's regions repay. Only genotypes, which have frequencies, can be sent."""
     light = all(p.source.has_frequencies and p.samples <= _MOST_PEOPLE_SENT for p in panels)
     repaid = (len(loci.regions) + len(loci.windows)) // _REGIONS_PER_PROCESS
     count = min(threads - 1, repaid, _MOST_PROCESSES) if panels and light else 0
-    return Processes(count, "finecal.pipeline.fitting")
+    return Processes(count, "finecal.pipeline.fitting", threads)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,7 +55,8 @@ class Scene:
         check_size(region, len(rows))
         gathered = partial(gather, region, rows, options=self.options, human=self.gwas.human)
         if not self.processes or self._genotypes(rows) > _MOST_GENOTYPES_SENT:
-            return work(gathered(self.panels, self.annotations))
+            ready = partial(gathered, self.panels, self.annotations)
+            return self.processes.here(_composed, work, ready)
         held = {panel: Panel(Held(panel.source, region)) for panel in dict.fromkeys(self.panels)}
         near = [replace(own, regions=own.regions.near(region)) for own in self.annotations]
         ready = partial(gathered, [held[panel] for panel in self.panels], near)
@@ -75,7 +76,7 @@ class Scene:
                 return work(*pair)
 
         pairs = zip(regions, self.gwas.rows(regions), strict=True)
-        return in_order(task, pairs, self.processes.threads(threads), ahead=8)
+        return in_order(task, pairs, self.processes.threads, ahead=8)
 
     def _genotypes(self, rows: pl.DataFrame) -> float:
         return len(rows) * sum(panel.samples for panel in dict.fromkeys(self.panels))

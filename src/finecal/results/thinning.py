@@ -32,7 +32,7 @@ def thin_locus(
     x = (positions - positions.min()) * across // (np.ptp(positions) + 1)
     y = (heights * (up / (heights.max() + 1e-9))).astype(np.int64)
     colours = len(R2_STEPS) + 2
-    cell = (x * (up + 1) + y) * colours + np.searchsorted([*R2_STEPS, 2], r2)
+    cell = (x * (up + 1) + y) * colours + np.searchsorted([*R2_STEPS, 2], r2, "right")
     first = np.full(across * (up + 1) * colours, len(cell), dtype=np.int32)
     rows = np.arange(len(cell), dtype=np.int32)
     np.minimum.at(first, cell, rows)

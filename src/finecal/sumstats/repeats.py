@@ -15,7 +15,7 @@ _SAME_Z = 1e-3
 _CLOSE_Z = 0.5
 # A repeat with this many times the se, and an effect within this many se, is a smaller study's.
 _SMALLER_STUDY, _COMPATIBLE = 1.25, 3
-_FEW_DESCENTS = 0.01
+_FEW_DESCENTS = 0.01  # With more, the runs are too short for merging them to beat a fresh sort.
 _SITE = ("chrom", "pos", "other_allele")
 
 

@@ -63,7 +63,7 @@ def _select(
         * (own | ~is_own)
     )
 
-    variance = 1 + RIDGE + np.where(study.usable, study.noise, 0)[pool]
+    variance = 1 + RIDGE + study.usable_noise[pool]
     chance = _CHANCE * max(study.error, 1 / study.ld.samples)
     selection = Selection.of(r, variance, chance * ~is_own, most)
     going, uneven = np.arange(len(targets)), (study.share[pool] < 1).any()

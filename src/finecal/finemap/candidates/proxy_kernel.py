@@ -12,7 +12,10 @@ RIDGE = 0.003
 """Even a perfect proxy's z differs from its variant's, by rounding and by missing calls."""
 _LEAST_GAIN = 1e-4
 _ROUNDING = 0.01  # of r², when r has two decimals
-_TIE = 1e-5
+_TIE = 1e-5  # Perfect proxies' gains differ by less than this in single precision.
+# A positive float's bits rise with it. All but these last ones give its bin.
+_FINE_BITS, _BINS = 20, 2**11
+_LEAST_SCORE = 1e-30  # Any other variant ranks above a target that is not its own proxy.
 
 
 class Selection(NamedTuple):
@@ -53,24 +56,24 @@ def best_proxies(
     """
     pool, count = np.empty((len(r), size), np.intp), r.shape[1]
     scores, edge = np.empty(count, np.float32), np.empty(count, np.intp)
-    bits, bins = scores.view(np.uint32), np.empty(2**11, np.int32)
+    bits, bins = scores.view(np.uint32), np.empty(_BINS, np.int32)
     for row in range(len(r)):
         for j in range(count):
-            scores[j] = r[row, j] * r[row, j] * precision[j] + np.float32(1e-30)
+            scores[j] = r[row, j] * r[row, j] * precision[j] + np.float32(_LEAST_SCORE)
         scores[targets[row]] = 2 if own[row] else 0
         bins.fill(0)
         for j in range(count):
-            bins[bits[j] >> 20 & 2047] += 1  # A positive float's first bits rise with it.
-        last, above = 2047, 0
+            bins[(bits[j] >> _FINE_BITS) % _BINS] += 1
+        last, above = _BINS - 1, 0
         while above + bins[last] < size:
             last, above = last - 1, above + bins[last]
         near = 0
         for j in range(count):
-            if bits[j] >> 20 & 2047 >= last:
+            if (bits[j] >> _FINE_BITS) % _BINS >= last:
                 edge[near], near = j, near + 1
         # The least score that is taken is found bit by bit.
-        least = last << 20
-        for bit in range(19, -1, -1):
+        least = last << _FINE_BITS
+        for bit in range(_FINE_BITS - 1, -1, -1):
             passing = 0
             for k in range(near):
                 passing += bits[edge[k]] >= least | 1 << bit

@@ -61,13 +61,18 @@ class Study:
         """The variance of that estimate, from the samples that it lacks."""
         return np.where(self.usable, 1 / self.share - 1, np.inf)
 
+    @cached_property
+    def usable_noise(self) -> FloatArray:
+        """The same, with 0 where there is no estimate."""
+        return np.where(self.usable, self.noise, 0)
+
     def shared_noise(self, variants: IntArray, others: IntArray) -> FloatArray:
         """The covariance of that noise, over r.
 
         Rows with one share lack the same samples. Otherwise the smaller sample may lie inside the
         larger, or be unrelated to it, and the truth is taken to be halfway between.
         """
-        first, second = (np.where(self.usable, self.noise, 0)[v] for v in (variants, others))
+        first, second = self.usable_noise[variants], self.usable_noise[others]
         gaps = np.log(self.share[variants] / self.share[others]) / _SAME_SHARE
         return (np.sqrt(first * second) * np.exp(-0.5 * gaps**2) + np.minimum(first, second)) / 2
 
