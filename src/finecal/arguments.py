@@ -110,16 +110,13 @@ def _argument(name: str, value: object, hint: object) -> object:
 
 
 def _alternatives(hint: object) -> tuple[Any, ...]:
-    return _members(hint, get_args(hint))  # Unions in different orders are equal, and not alike.
+    hint = getattr(hint, "__value__", hint)
+    return _flattened(get_args(hint)) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 @cache
-def _members(hint: object, _order: object) -> tuple[Any, ...]:
+def _flattened(members: tuple[object, ...]) -> tuple[Any, ...]:
     """The members of a union, with `np.ndarray` for all those that make up `ArrayLike`."""
-    hint = getattr(hint, "__value__", hint)
-    if get_origin(hint) not in (Union, UnionType):
-        return (hint,)
-    members = list(get_args(hint))
     if _ARRAY_LIKE.issubset(members):
         return (*(member for member in members if member not in _ARRAY_LIKE), np.ndarray)
     return tuple(each for member in members for each in _alternatives(member))
