@@ -51,7 +51,7 @@ class _Side:
 
     def __init__(self, table: pl.DataFrame, rows: IntArray) -> None:
         present = [name for name in _COMPARED if name in table]
-        self._taken, self._count = rows_at(table, rows, present), len(rows)
+        self._taken = rows_at(table, rows, present)
         known = "eaf" in present
         self.frequency = self._taken["eaf"].to_numpy() if known else np.full(len(rows), np.nan)
         both = pl.concat([self.text("effect_allele"), self.text("other_allele")])
@@ -65,7 +65,7 @@ class _Side:
     def text(self, name: str) -> pl.Series:
         if name in self._taken:
             return self._taken[name].cast(pl.String)
-        return pl.Series(dtype=pl.String).clear(self._count)
+        return pl.Series(dtype=pl.String).clear(len(self._taken))
 
     def fits(self, codes: IntArray, target: "_Side") -> tuple[BoolArray, BoolArray]:
         """Whether these alleles are the target's in the same order, and in the opposite one."""

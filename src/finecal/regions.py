@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -113,7 +113,7 @@ class RegionSet:
     def __init__(self, regions: Iterable[Region] | pl.DataFrame) -> None:
         if isinstance(regions, pl.DataFrame):
             ends = np.array([regions["start"].to_numpy(), regions["end"].to_numpy()])
-            spans = {c: ends[:, rows] for c, rows in rows_by_chromosome(regions["chrom"]).items()}
+            spans = {c: ends[:, rows] for c, rows in chromosome_groups(regions["chrom"]).items()}
         else:
             pairs = defaultdict(list)
             for region in regions:
@@ -164,29 +164,28 @@ class RegionSet:
         self, chrom: pl.Series, test: Callable[..., BoolArray], *places: IntArray
     ) -> BoolArray:
         inside = np.zeros(len(chrom), dtype=np.bool_)
-        for name, rows in _runs(chrom) or rows_by_chromosome(chrom).items():
+        for name, rows in chromosome_groups(chrom).items():
             if name in self._spans:
                 inside[rows] = test(name, *(own[rows] for own in places))
         return inside
 
 
 def rows_by_chromosome(chrom: pl.Series) -> dict[str, IntArray]:
-    if runs := _runs(chrom):
-        return {name: np.arange(rows.start, rows.stop) for name, rows in runs}
+    numbers = np.arange(len(chrom))
+    return {name: numbers[rows] for name, rows in chromosome_groups(chrom).items()}
+
+
+def chromosome_groups(chrom: pl.Series) -> Mapping[str, slice | IntArray]:
+    """Each chromosome's rows: as slices if they all stand together, as in a sorted file."""
+    if len(chrom) and not chrom.has_nulls():
+        starts = np.append(0, np.flatnonzero((chrom[1:] != chrom[:-1]).to_numpy()) + 1)
+        if len(starts) <= _MOST_RUNS:
+            edges = pairwise([*starts.tolist(), len(chrom)])
+            runs = {chrom[start]: slice(start, end) for start, end in edges}
+            if len(runs) == len(starts):
+                return runs
     groups = chrom.to_frame("chrom").with_row_index().group_by("chrom").agg("index").drop_nulls()
     return {name: rows.to_numpy() for name, rows in zip(*groups.get_columns(), strict=True)}
-
-
-def _runs(chrom: pl.Series) -> list[tuple[str, slice]]:
-    """Each chromosome's rows if they stand together, as in a sorted file, and otherwise nothing."""
-    if chrom.has_nulls() or not len(chrom):
-        return []
-    starts = np.append(0, np.flatnonzero((chrom[1:] != chrom[:-1]).to_numpy()) + 1)
-    if len(starts) > _MOST_RUNS:
-        return []
-    edges = [*starts.tolist(), len(chrom)]
-    runs = {chrom[start]: slice(start, end) for start, end in pairwise(edges)}
-    return list(runs.items()) if len(runs) == len(starts) else []
 
 
 def merge(starts: IntArray, ends: IntArray) -> tuple[IntArray, IntArray]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from finecal.arrays import IntArray
 from finecal.ld import LD, from_block
-from finecal.regions import Region, RegionSet, rows_by_chromosome
+from finecal.regions import Region, RegionSet, chromosome_groups
 
 # One row per ALT allele. Dosages count the effect allele; `alt` is its number in the record.
 VARIANTS = pl.Schema(
@@ -66,9 +66,8 @@ class VariantIndex:
         self._none, self._length = variants.clear(), len(variants)
         self._index = {}
         placed = variants.drop_nulls("pos") if variants["pos"].has_nulls() else variants
-        for chrom, rows in rows_by_chromosome(placed["chrom"]).items():
-            together = rows[-1] - rows[0] == len(rows) - 1
-            own = placed.slice(rows[0], len(rows)) if together else placed[rows]
+        for chrom, rows in chromosome_groups(placed["chrom"]).items():
+            own = placed[rows]
             own = own if own["pos"].is_sorted() else own.sort("pos", maintain_order=True)
             self._index[chrom] = own, own["pos"].to_numpy()
 
